@@ -1,0 +1,107 @@
+"""Choose the text of a message that counts as evidence, within fixed budgets."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamfilter.features.text import one_line, visible
+from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
+from spamfilter.mail.message import Message
+
+MAX_BODY_WORDS = 1_200
+"""Reading further did not lower the replay loss."""
+MAX_BODY_CHARACTERS = 8_000
+"""The same budget for scripts without spaces."""
+MAX_FIELDS = 100
+MAX_FIELD_CHARACTERS = 400
+"""Longer values are signatures and recipient lists."""
+MAX_HTML_SOURCE_CHARACTERS = 2_000
+MAX_NAMES = 50
+"""Of each kind: link hosts, image hosts, files."""
+
+_AUTHOR_FIELDS = frozenset(
+    {"from", "to", "cc", "replyto", "messageid", "contenttype", "xmailer", "useragent"}
+)
+_SUBJECT_TAG = re.compile(SUBJECT_TAG)
+_NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
+_HOST = re.compile(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
+_DATE_SHAPE = str.maketrans(
+    dict.fromkeys("0123456789", "0") | dict.fromkeys("abcdefghijklmnopqrstuvwxyzADFJMNOSTW", "a")
+)
+
+
+class Evidence(NamedTuple):
+    """Normalised text, ready to be hashed."""
+
+    body: str
+    subject: str
+    author: str
+    """The fields that the sender's own software wrote."""
+    lines: str
+    """The body, the structure and each field: one a line, after a label of letters and digits."""
+    html: str
+
+
+def gather(message: Message) -> Evidence:
+    """Collect the evidence of a parsed message."""
+    body = one_line(visible(message.text), MAX_BODY_WORDS)[:MAX_BODY_CHARACTERS]
+    fields = _fields(message)
+    lines = [f"body {body}", *_structure(message, body)]
+    lines += [f"field{label} {value}" for label, value in fields]
+    return Evidence(
+        body=body,
+        subject=" ".join(value for label, value in fields if label == "subject"),
+        author="\n".join(value for label, value in fields if label in _AUTHOR_FIELDS),
+        lines="\n".join(lines),
+        html=" ".join(message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS].split())[
+            :MAX_HTML_SOURCE_CHARACTERS
+        ],
+    )
+
+
+@lru_cache(maxsize=1024)
+def _label(field_name: str) -> str:
+    """Return the name as one word, or nothing if the field is not evidence."""
+    name = field_name.lower().rstrip()
+    return "" if is_annotation(name) else _NOT_ALPHANUMERIC.sub("", name)[:MAX_FIELD_CHARACTERS]
+
+
+def _fields(message: Message) -> list[tuple[str, str]]:
+    fields = []
+    for name, values in message.fields.items():
+        if label := _label(name):
+            fields += [(label, value) for value in values]
+    return [(label, _field_value(label, value)) for label, value in fields[:MAX_FIELDS]]
+
+
+def _field_value(label: str, value: str) -> str:
+    value = " ".join(visible(value[:MAX_FIELD_CHARACTERS]).split())
+    # Junk folders are recent and archives old, so dates would teach that new mail is spam.
+    if label.endswith("received"):
+        return value.rsplit(";", 1)[0]
+    if label.endswith(("date", "time")):
+        return value.translate(_DATE_SHAPE)
+    if label == "subject":
+        return _SUBJECT_TAG.sub("", value).strip()
+    return value
+
+
+def _structure(message: Message, body: str) -> list[str]:
+    named = {
+        "link": _hosts([*message.links, body]),
+        "image": _hosts(message.images),
+        "file": [visible(name[-MAX_FIELD_CHARACTERS:]) for name in message.filenames],
+        "type": message.media_types,
+        "defect": message.defects,
+    }
+    lines = [
+        f"{label} {one_line(' '.join(names), MAX_NAMES)}" for label, names in named.items() if names
+    ]
+    sizes = (len(body), len(message.links), len(message.images))
+    lines.append("size text{} links{} images{}".format(*map(int.bit_length, sizes)))
+    return lines
+
+
+def _hosts(addresses: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(_HOST.findall(" ".join(addresses).lower())))

@@ -1,0 +1,37 @@
+"""Normalise text, so that what looks the same hashes the same."""
+
+import re
+import unicodedata
+
+# Soft hyphen, joiners, direction marks, variation selectors and fillers: none leaves ink.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\u3164"
+    "\ufe00-\ufe0f\ufeff]+"
+)
+# Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
+_WIDE_PUNCTUATION = re.compile(
+    "[\u00a1\u00ab\u00b7\u00bb\u00bf\u060c\u061b\u061f\u2010-\u205e\u3001-\u3003\u3008-\u301f]"
+)
+_WORD_BYTES = bytes(
+    byte if byte > 0x7F or byte == ord("\n") or chr(byte).isalnum() else ord(" ")
+    for byte in range(256)
+)
+
+
+def visible(text: str) -> str:
+    """Drop invisible characters and fold compatibility forms, such as full-width letters."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+
+
+def one_line(text: str, max_words: int) -> str:
+    """Keep the first words, with single spaces, so that blank padding uses no budget."""
+    return " ".join(text.split(None, max_words)[:max_words])
+
+
+def words_only(text: str) -> bytes:
+    """Fold case and blank out punctuation. Lines stay lines."""
+    if not text.isascii():
+        text = _WIDE_PUNCTUATION.sub(" ", text)
+    return text.casefold().encode().translate(_WORD_BYTES)

@@ -1,0 +1,31 @@
+"""Name a message so that delivery and storage do not change the name.
+
+Only the author's fields and the body count, without white space or mbox quoting. A Message-ID
+alone would not do, as a spammer chooses it. Stored models depend on this definition.
+"""
+
+import hashlib
+import re
+
+from spamfilter.mail import header
+from spamfilter.mail.annotations import SUBJECT_TAG
+
+IDENTITY_BYTES = 16
+"""128 bits of SHA-256: nobody can forge a match with someone else's message."""
+
+_AUTHOR_FIELDS = header.fields_named(
+    ("from", "sender", "reply-to", "to", "cc", "subject", "date", "message-id")
+)
+_SUBJECT_TAG = re.compile(SUBJECT_TAG.encode("ascii"))
+_QUOTED_FROM = re.compile(rb"\n>+From ")
+_WHITE_SPACE = b" \t\r\n"
+
+
+def identify(raw: bytes) -> bytes:
+    """Return the identity of a message."""
+    head, body = header.split(raw)
+    fields = sorted(name.lower() + b":" + value for name, value in _AUTHOR_FIELDS.findall(head))
+    authored = _SUBJECT_TAG.sub(b"", b"\0".join(fields))
+    unquoted = _QUOTED_FROM.sub(b"\nFrom ", body)
+    digest = hashlib.sha256((authored + b"\0" + unquoted).translate(None, _WHITE_SPACE))
+    return digest.digest()[:IDENTITY_BYTES]
