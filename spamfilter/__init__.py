@@ -1,0 +1,23 @@
+"""A naive Bayes spam filter. `Filter` is the one way to classify, learn and forget."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from spamfilter.bayes.verdict import Cutoffs, Label, Result, Verdict
+from spamfilter.errors import ModelError, NotMailError, SettingsError, SpamfilterError
+
+if TYPE_CHECKING:
+    from spamfilter.api import Filter, Lesson, Outcome, Status
+
+__version__ = "0.1.0"
+__all__ = [
+    "Cutoffs", "Filter", "Label", "Lesson", "ModelError", "NotMailError", "Outcome", "Result",
+    "SettingsError", "SpamfilterError", "Status", "Verdict",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> object:
+    # On demand, so that the hook can still deliver mail when NumPy cannot be loaded.
+    if name in __all__:
+        return getattr(import_module("spamfilter.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,164 @@
+"""`Filter`: the one way to classify, learn and forget, for every command and for other programs."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, Self, TypeVar
+
+from spamfilter.bayes.copies import sketch
+from spamfilter.bayes.verdict import Cutoffs, Label, Result
+from spamfilter.errors import NotMailError
+from spamfilter.features.tokenizer import Features, tokenize
+from spamfilter.mail.identity import identify
+from spamfilter.parallel import map_messages
+from spamfilter.store.model import Model, Status
+from spamfilter.store.records import Entry, Outcome, revise
+
+__all__ = ["Filter", "Lesson", "Outcome", "Status"]
+
+Tag = TypeVar("Tag")
+
+COMMIT_MESSAGES = 1_000
+"""Bulk training commits this many at a time: all that a killed run can have to repeat."""
+
+
+class Lesson(NamedTuple):
+    """A message to learn."""
+
+    raw: bytes
+    label: str
+    """`"ham"` or `"spam"`."""
+    inferred: bool = False
+    """The label is a guess, such as from a folder's name, and yields to one that the user gave."""
+
+
+class Filter:
+    """A spam filter on the model at `location`, a folder that learning creates.
+
+    Any number of processes may share a model, and threads may share a `Filter`.
+
+    >>> with Filter(folder, starter=False) as model:
+    ...     outcome = model.learn(b"Subject: prize\\n\\nClaim it now.", "spam")
+    ...     model.classify(b"Subject: prize\\n\\nClaim it now.").verdict == "spam"
+    True
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        *,
+        starter: bool = True,
+        cutoffs: Cutoffs | None = None,
+    ) -> None:
+        self._model = Model(location, starter=starter)
+        self._cutoffs = cutoffs or Cutoffs()
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the model's files. Everything learned is on disk already."""
+        with self._lock:
+            self._model.close()
+
+    def status(self) -> Status:
+        """Tell what the model holds."""
+        with self._lock:
+            return self._model.status()
+
+    def classify(self, raw: bytes) -> Result:
+        """Give the verdict on a message, or on bare text."""
+        [(_, result)] = self.classify_many([(None, raw)])
+        return result
+
+    def classify_many(
+        self, messages: Iterable[tuple[Tag, bytes]], *, jobs: int = 1
+    ) -> Iterator[tuple[Tag, Result]]:
+        """Classify (tag, message) pairs in order, in `jobs` processes, and yield (tag, result)."""
+        with self._lock:
+            classifier = self._model.classifier()
+
+        def score(raws: Sequence[bytes]) -> list[float]:
+            return [classifier.log_odds(features) for features in tokenize(raws)]
+
+        for tag, log_odds in map_messages(score, messages, jobs):
+            yield tag, self._cutoffs.decide(log_odds)
+
+    def learn(self, raw: bytes, label: str) -> Outcome:
+        """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
+        outcomes: list[Outcome] = []
+        self.learn_many([(None, Lesson(raw, label))], lambda _, outcome: outcomes.append(outcome))
+        return outcomes[0]
+
+    def learn_many(
+        self,
+        lessons: Iterable[tuple[Tag, Lesson]],
+        report: Callable[[Tag, Outcome], object] = lambda _tag, _outcome: None,
+        *,
+        jobs: int = 1,
+        dry_run: bool = False,
+    ) -> None:
+        """Learn (tag, lesson) pairs, and `report` each one's outcome. Durable on return."""
+        with self._lock:
+            news = self._news(lessons, report)
+            if dry_run:
+                for _ in news:
+                    pass
+                return
+            digested = map_messages(_digest, news, jobs)
+            while True:
+                chunk = list(islice(digested, COMMIT_MESSAGES))
+                is_last = len(chunk) < COMMIT_MESSAGES
+                with self._model.update(settle=is_last) as update:
+                    for (identity, entry), (features, message_sketch) in chunk:
+                        update.learn(identity, entry, features, message_sketch)
+                if is_last:
+                    return
+
+    def forget(self, raw: bytes) -> bool:
+        """Erase what a message taught, and tell whether it had been learned. Durable on return."""
+        return self.forget_many([raw]) == 1
+
+    def forget_many(self, raws: Iterable[bytes]) -> int:
+        """Forget messages in one transaction, and count those that had been learned."""
+        identities = [identify(raw) for raw in raws]
+        with self._lock:
+            if not self._model.exists():
+                return 0
+            with self._model.update(erase=True) as update:
+                return sum(map(update.forget, identities))
+
+    def _news(
+        self, lessons: Iterable[tuple[Tag, Lesson]], report: Callable[[Tag, Outcome], object]
+    ) -> Iterator[tuple[tuple[bytes, Entry], bytes]]:
+        """Report each lesson's outcome, and pass on only those that change the ledger."""
+        this_run: dict[bytes, tuple[Entry, Entry]] = {}
+        for tag, lesson in lessons:
+            if not lesson.raw or lesson.raw.isspace():
+                raise NotMailError("the message is empty; pass the bytes of a whole message")
+            identity, taught = identify(lesson.raw), Entry(_label(lesson.label), lesson.inferred)
+            earlier, old = this_run.get(identity) or (None, self._model.entry(identity))
+            outcome, entry = revise(old, taught)
+            if earlier and outcome is Outcome.RELABELLED and earlier.inferred == taught.inferred:
+                outcome = Outcome.CONFLICT
+                taught = entry = taught._replace(label=Label.SPAM)
+            this_run[identity] = (taught, entry)
+            report(tag, outcome)
+            if entry != old:
+                yield (identity, taught), lesson.raw
+
+
+def _label(name: str) -> Label:
+    try:
+        return Label(name)
+    except ValueError:
+        raise ValueError(f"{name!r} is not a label; use 'ham' or 'spam'") from None
+
+
+def _digest(raws: Sequence[bytes]) -> list[tuple[Features, bytes]]:
+    return [(features, sketch(features)) for features in tokenize(raws)]

@@ -1,0 +1,1 @@
+"""Pure arithmetic on arrays: counting, training, calibrating and deciding."""

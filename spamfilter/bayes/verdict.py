@@ -1,0 +1,64 @@
+"""Labels, verdicts and the cutoffs between them."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spamfilter.errors import SettingsError
+
+
+class Label(StrEnum):
+    """What a message is."""
+
+    HAM = "ham"
+    SPAM = "spam"
+
+
+class Verdict(StrEnum):
+    """What the filter takes a message for. Equal to its string."""
+
+    HAM = "ham"
+    UNSURE = "unsure"
+    SPAM = "spam"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on one message."""
+
+    verdict: Verdict
+    probability: float
+    """That the message is spam."""
+    log_odds: float
+    """Natural logarithm of the odds that it is spam."""
+
+
+def logistic(log_odds: float) -> float:
+    """Turn log-odds into a probability, without overflow."""
+    odds = math.exp(-abs(log_odds))
+    return (1 if log_odds >= 0 else odds) / (1 + odds)
+
+
+@dataclass(frozen=True, slots=True)
+class Cutoffs:
+    """Mail is ham below the probability `ham`, spam above `spam`, and unsure between them."""
+
+    ham: float = 0.2
+    spam: float = 0.95
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.ham <= self.spam <= 1:
+            raise SettingsError(
+                f"the cutoffs {self.ham} (ham) and {self.spam} (spam) are out of order; "
+                "choose 0 <= ham cutoff <= spam cutoff <= 1"
+            )
+
+    def decide(self, log_odds: float) -> Result:
+        """Give the verdict for a score."""
+        probability = logistic(log_odds)
+        verdict = Verdict.UNSURE
+        if probability > self.spam:
+            verdict = Verdict.SPAM
+        elif probability < self.ham:
+            verdict = Verdict.HAM
+        return Result(verdict, probability, log_odds)

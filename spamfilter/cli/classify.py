@@ -1,0 +1,43 @@
+"""`spamfilter classify`: one line for each message, in input order."""
+
+import json
+import sys
+
+from spamfilter.bayes.verdict import Result, Verdict
+from spamfilter.cli.diagnostics import printable
+from spamfilter.cli.inputs import Inputs
+from spamfilter.cli.session import job_count, open_filter
+from spamfilter.cli.settings import Settings
+
+EXIT_SPAM = 1
+
+
+def run(paths: list[str], settings: Settings, *, check: bool, as_json: bool) -> int:
+    """Print the verdicts and return the exit code."""
+    line = _as_json if as_json else _as_text
+    found_spam = False
+    # On a terminal, the lines themselves show the progress.
+    inputs = Inputs(paths, "Classifying", show_bar=not sys.stdout.isatty())
+    with open_filter(settings) as model, inputs:
+        messages = ((mail.source, mail.raw) for path in paths for mail in inputs.read(path))
+        for source, result in model.classify_many(messages, jobs=job_count(settings)):
+            found_spam |= result.verdict is Verdict.SPAM
+            sys.stdout.write(line(source, result) + "\n")
+    return inputs.exit_code or (EXIT_SPAM if check and found_spam else 0)
+
+
+def _as_text(source: str, result: Result) -> str:
+    return (
+        f"{result.verdict:<6} {result.probability:.3f} {result.log_odds:>7.2f}  {printable(source)}"
+    )
+
+
+def _as_json(source: str, result: Result) -> str:
+    return json.dumps(
+        {
+            "source": source,
+            "verdict": result.verdict,
+            "probability": result.probability,
+            "log_odds": result.log_odds,
+        }
+    )

@@ -1,0 +1,86 @@
+"""`spamfilter filter`: whatever fails, the message is delivered whole or the exit code is not 0.
+
+It runs once a message, so it does without Typer, and it loads NumPy only once the mail is in hand.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from spamfilter.bayes.verdict import Result, Verdict
+from spamfilter.cli.diagnostics import report, warn
+from spamfilter.cli.settings import FILTERING, ON_ERROR, SPAM_FLAG, SWITCH, Settings
+from spamfilter.errors import NotMailError, UsageError
+from spamfilter.mail.annotations import FLAG_FIELD, VERDICT_FIELD
+from spamfilter.mail.header import splice
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Filter standard input to standard output, and return the exit code."""
+    flags, unknown = _parse(arguments)
+    settings = Settings(flags, os.environ)
+    raw = sys.stdin.buffer.read()
+    if not raw:
+        return report(NotMailError("standard input is empty; pipe a message in"))
+    with_flag = settings.get_or_default(SPAM_FLAG)
+    try:
+        lines = verdict_lines(_classify(raw, settings, unknown), with_flag=with_flag)
+    except Exception as error:  # noqa: BLE001 - no fault of ours may cost the message
+        report(error)
+        if settings.get_or_default(ON_ERROR) == "defer":
+            return os.EX_TEMPFAIL
+        lines = [f"{VERDICT_FIELD}: error"]
+    ours = (VERDICT_FIELD, FLAG_FIELD) if with_flag else (VERDICT_FIELD,)
+    return _deliver(splice(raw, lines, replacing=ours))
+
+
+def verdict_lines(result: Result, *, with_flag: bool) -> list[str]:
+    """Write a result as header lines."""
+    lines = [
+        f"{VERDICT_FIELD}: {result.verdict}; "
+        f"probability={result.probability:.3f}; log-odds={result.log_odds:.2f}"
+    ]
+    if with_flag and result.verdict is Verdict.SPAM:
+        lines.append(f"{FLAG_FIELD}: YES")
+    return lines
+
+
+def _parse(arguments: Sequence[str]) -> tuple[dict[str, object], list[str]]:
+    """Return the flags and the words not understood. Parsers that stop would miss `--on-error`."""
+    switches = {s.flag: (s.name, True) for s in FILTERING if s.kind is SWITCH}
+    switches |= {s.negated_flag: (s.name, False) for s in FILTERING if s.kind is SWITCH}
+    valued = {s.flag: s.name for s in FILTERING if s.kind is not SWITCH}
+    flags: dict[str, object] = {}
+    unknown = []
+    words = iter(arguments)
+    for word in words:
+        flag, equals, value = word.partition("=")
+        if word in switches:
+            flags.update([switches[word]])
+        elif flag in valued:
+            flags[valued[flag]] = value if equals else next(words, "")
+        else:
+            unknown.append(word)
+    return flags, unknown
+
+
+def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
+    from spamfilter.cli.session import open_filter  # noqa: PLC0415 - a broken library is a fault too
+
+    if unknown:
+        raise UsageError(f"filter does not take {unknown[0]!r}; see 'spamfilter filter --help'")
+    for setting in FILTERING:
+        settings[setting]
+    with open_filter(settings) as model:
+        return model.classify(raw)
+
+
+def _deliver(message: bytes) -> int:
+    try:
+        # Buffered whatever PYTHONUNBUFFERED says, as an unbuffered write may stop short.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(message)
+    except OSError as error:
+        warn(f"cannot write the message ({error.strerror}); deliver it again later")
+        return os.EX_TEMPFAIL
+    return os.EX_OK

@@ -1,0 +1,55 @@
+"""Read a command's paths behind a progress bar, and keep track of the files that fail."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
+
+from spamfilter.cli.diagnostics import report
+from spamfilter.errors import SpamfilterError, UsageError
+from spamfilter.mailboxes import reader
+from spamfilter.mailboxes.reader import STDIN, Found, Mail
+
+
+class Inputs:
+    """The mail that one command reads. The bar shows while this is entered as a context."""
+
+    def __init__(self, paths: Sequence[str], activity: str, *, show_bar: bool = True) -> None:
+        if paths.count(STDIN) > 1:
+            raise UsageError("standard input can be read only once; name '-' once")
+        self.failures = 0
+        self.exit_code = os.EX_OK
+        self._bar = None
+        if show_bar and sys.stderr.isatty() and set(paths) != {STDIN}:
+            from spamfilter.cli.progress import Bar  # noqa: PLC0415 - Rich takes 30 ms to load
+
+            self._bar = Bar(activity, sum(map(reader.size_on_disk, paths)))
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def read(self, path: str) -> Iterator[Mail]:
+        """Yield a path's messages, and report what cannot be read."""
+        return self._without_failures(reader.read(path, self._advance))
+
+    def require(self, path: str) -> Iterator[Mail]:
+        """Do the same, but raise now, before anything changes, if the path has no mail."""
+        return self._without_failures(reader.require_mail(path, self._advance))
+
+    def _advance(self, size: int) -> None:
+        if self._bar:
+            self._bar.advance(size)
+
+    def _without_failures(self, stream: Iterable[Found]) -> Iterator[Mail]:
+        for found in stream:
+            if isinstance(found, SpamfilterError):
+                self.failures += 1
+                self.exit_code = report(found)
+            else:
+                yield found

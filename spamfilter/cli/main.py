@@ -1,0 +1,36 @@
+"""The entry point: send the hook on its short way, and end every failure in one line."""
+
+import gc
+import io
+import os
+import sys
+from typing import NoReturn
+
+from spamfilter.cli.diagnostics import report
+
+
+def main() -> NoReturn:
+    """Run the `spamfilter` command."""
+    # We use no BLAS threads, and their stacks alone overflow the 256 MiB that Dovecot allows.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(100_000)  # imports and batches make many objects and next to no cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code = _dispatch(sys.argv[1:])
+    except Exception as error:  # noqa: BLE001 - a traceback exits 1, which means "spam"
+        code = report(error)
+    except KeyboardInterrupt:
+        code = 130
+    gc.freeze()  # spares the exit a last collection
+    sys.exit(code)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["filter"] and not {"--help", "-h"} & set(arguments):
+        from spamfilter.cli import hook  # noqa: PLC0415
+
+        return hook.run(arguments[1:])
+    from spamfilter.cli import app  # noqa: PLC0415
+
+    return app.run(arguments)

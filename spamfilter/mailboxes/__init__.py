@@ -1,0 +1,1 @@
+"""Mail on disk: find it, open it, and tell what its folder says about it."""

@@ -1,0 +1,91 @@
+"""List the files under a path that may hold mail, in a stable order."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spamfilter.errors import UnreadableError
+from spamfilter.mailboxes import roles
+from spamfilter.mailboxes.roles import Role
+
+# What Dovecot, Courier, MH, Thunderbird, Apple Mail and file managers keep beside the mail.
+_HOUSEKEEPING = re.compile(
+    r"\.(?!.*(?:\.eml|\.mbox)$).*|dovecot[.-].*|courier.*|subscriptions|maildirfolder|maildirsize"
+    r"|table_of_contents|Thumbs\.db|desktop\.ini|filterlog\.html|[,#]\d+"
+    r"|.*\.(?:msf|dat|plist|lock|sieve|svbin|cmeta|ibex\.index.*|ev-summary.*)"
+)
+_HOUSEKEEPING_FOLDERS = re.compile(
+    r"\.git|\.notmuch|\.imap|\.mu|sieve|courierimap.*|fts-flatcurve|xapian-indexes|.*\.mozmsgs"
+)
+_MAILDIR_CONTENT = frozenset({"cur", "new"})
+_ONE_MESSAGE = re.compile(r"\d+|.*\.eml(?:\.\w+)?", re.IGNORECASE)  # MH's names, and .eml
+
+
+class MailFile(NamedTuple):
+    """A file to read, and what its place says about it."""
+
+    path: str
+    folder: str
+    role: Role
+    """From the names below the path that was given."""
+    may_be_mbox: bool
+
+
+def unreadable(path: str, error: OSError) -> UnreadableError:
+    """Describe a path that cannot be opened."""
+    return UnreadableError(
+        f"cannot read {path} ({error.strerror or error}); check the path and its permissions"
+    )
+
+
+def list_files(path: str) -> Iterator[MailFile | UnreadableError]:
+    """Yield the file itself, or the files of a folder and of all folders below it."""
+    if os.path.isdir(path):
+        yield from _walk(path, Role.KEPT, set())
+    else:
+        yield _mail_file(path, os.path.dirname(path), Role.KEPT)
+
+
+def _mail_file(path: str, folder: str, role: Role) -> MailFile:
+    parent, name = os.path.split(path)
+    if os.path.basename(parent) in _MAILDIR_CONTENT:
+        role = roles.strongest((role, roles.of_maildir_file(name)))
+        return MailFile(path, os.path.dirname(parent), role, may_be_mbox=False)
+    return MailFile(path, folder, role, may_be_mbox=not _ONE_MESSAGE.fullmatch(name))
+
+
+def _walk(folder: str, role: Role, seen: set[str]) -> Iterator[MailFile | UnreadableError]:
+    real = os.path.realpath(folder)
+    if real in seen:
+        return
+    seen.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=_natural_order)
+    except OSError as error:
+        yield unreadable(folder, error)
+        return
+    subfolders = {entry.name: entry.path for entry in entries if _is_folder(entry)}
+    for entry in entries:
+        if entry.name not in subfolders and not _is_housekeeping(entry):
+            yield _mail_file(entry.path, folder, role)
+    if _MAILDIR_CONTENT & subfolders.keys():
+        subfolders.pop("tmp", None)  # deliveries that are still being written
+    for name, path in subfolders.items():
+        if not _HOUSEKEEPING_FOLDERS.fullmatch(name):
+            yield from _walk(path, roles.strongest((role, roles.of_folder(name))), seen)
+
+
+def _natural_order(entry: os.DirEntry[str]) -> tuple[int, str]:
+    return len(entry.name) if entry.name.isdigit() else 0, entry.name
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+
+
+def _is_housekeeping(entry: os.DirEntry[str]) -> bool:
+    # Opening a pipe or a socket would block. A broken link is kept, to be reported.
+    is_special = not entry.is_symlink() and not entry.is_file()
+    return is_special or _HOUSEKEEPING.fullmatch(entry.name) is not None

@@ -1,0 +1,1 @@
+"""A model on disk: the ledger, which is the truth, and the scoring table derived from it."""

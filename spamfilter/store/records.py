@@ -1,0 +1,63 @@
+"""What the ledger holds, and what teaching a message does to its entry."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from spamfilter.bayes.calibration import Calibration
+from spamfilter.bayes.verdict import Label
+from spamfilter.features.tokenizer import TOKENIZER_VERSION
+
+
+class Entry(NamedTuple):
+    """How a message is taught."""
+
+    label: Label
+    inferred: bool
+    """The label came from a folder's name, not from the user."""
+    tokenizer_version: int = TOKENIZER_VERSION
+
+
+class Outcome(StrEnum):
+    """What teaching one message did."""
+
+    LEARNED = "learned"
+    RELABELLED = "relabelled"
+    KNOWN = "known"
+    OUTRANKED = "outranked"
+    """The user's own label stands against an inferred one."""
+    CONFLICT = "conflict"
+    """The same run gave the message both labels; it is kept as spam."""
+
+
+def revise(old: Entry | None, taught: Entry) -> tuple[Outcome, Entry]:
+    """Return the outcome of teaching a message, and its entry afterwards."""
+    if old is None:
+        return Outcome.LEARNED, taught
+    if old.label is taught.label:
+        return Outcome.KNOWN, taught._replace(inferred=old.inferred and taught.inferred)
+    if taught.inferred and not old.inferred:
+        return Outcome.OUTRANKED, old
+    return Outcome.RELABELLED, taught
+
+
+def _none_of_each() -> dict[Label, int]:
+    return dict.fromkeys(Label, 0)
+
+
+@dataclass(slots=True)
+class State:
+    """The ledger's summary, committed with every change."""
+
+    messages: dict[Label, int] = field(default_factory=_none_of_each)
+    fitted: dict[Label, int] = field(default_factory=_none_of_each)
+    """`messages` at the last refit."""
+    totals: dict[Label, int] = field(default_factory=_none_of_each)
+    """Sum of the messages' weights."""
+    calibration: Calibration = field(default_factory=Calibration)
+    skew: int = 0
+    """Spam weight less ham weight, of what was learned since the last refit."""
+    removed: int = 0
+    """Weight forgotten or relabelled since the last refit."""
+    table: str | None = None
+    """Name of the scoring table's file; none while all weights are zero."""
