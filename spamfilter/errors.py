@@ -34,6 +34,12 @@ class UnreadableError(SpamfilterError):
     exit_code = os.EX_NOINPUT
 
 
+class OutputError(SpamfilterError):
+    """Standard output cannot be written."""
+
+    exit_code = os.EX_IOERR
+
+
 class ModelError(SpamfilterError):
     """The model cannot be read or written."""
 

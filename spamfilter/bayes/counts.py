@@ -37,7 +37,9 @@ def slots_of(features: Features) -> NDArray[np.intp]:
 def log_likelihood_ratio(rows: Table) -> float:
     """Sum the evidence for spam over rows of (ham, spam) weights."""
     smoothed = rows + SMOOTHING
-    return float(np.log(smoothed[:, 1] / smoothed[:, 0]).sum())
+    ratios = smoothed[:, 1] / smoothed[:, 0]
+    # Logarithms are the slow step. No product of 32 ratios of 32-bit counts can overflow.
+    return float(np.log(np.multiply.reduceat(ratios, np.arange(0, len(ratios), 32))).sum())
 
 
 def per_length(evidence: float, feature_count: int, power: float = 0.5) -> float:

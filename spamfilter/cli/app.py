@@ -9,9 +9,8 @@ from spamfilter import __version__
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli import classify, forget, status, train
 from spamfilter.cli.options import with_settings
-from spamfilter.cli.settings import FILTERING, JOBS, LOCATING, SCORING, Settings
+from spamfilter.cli.settings import CLASSIFYING, FILTERING, JOBS, LOCATING, Settings
 from spamfilter.errors import UsageError
-from spamfilter.mailboxes.reader import STDIN
 
 app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -20,7 +19,7 @@ app = typer.Typer(
 )
 
 _PATH_HELP = "A message, an mbox, a Maildir, an MH or plain folder, compressed or not; - is stdin."
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Json = Annotated[bool, typer.Option(classify.JSON_FLAG, help="Print JSON.")]
 
 
 def run(arguments: list[str]) -> int:
@@ -122,11 +121,13 @@ def _forget(
 
 
 @app.command("classify")
-@with_settings(*SCORING, JOBS)
+@with_settings(*CLASSIFYING)
 def _classify(
     *,
     paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help=_PATH_HELP)] = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit 1 if any message is spam.")] = False,
+    check: Annotated[
+        bool, typer.Option(classify.CHECK_FLAG, help="Exit 1 if any message is spam.")
+    ] = False,
     as_json: Json = False,
     settings: Settings,
 ) -> int:
@@ -140,7 +141,7 @@ def _classify(
       spamfilter classify < message.eml
       spamfilter classify --json ~/Maildir/new
     """
-    return classify.run(paths or [STDIN], settings, check=check, as_json=as_json)
+    return classify.run(paths or [], settings, check=check, as_json=as_json)
 
 
 @app.command("filter")

@@ -1,19 +1,34 @@
 """`spamfilter classify`: one line for each message, in input order."""
 
 import json
+import os
 import sys
 
 from spamfilter.bayes.verdict import Result, Verdict
+from spamfilter.cli.arguments import parse_flags
 from spamfilter.cli.diagnostics import printable
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import job_count, open_filter
-from spamfilter.cli.settings import Settings
+from spamfilter.cli.settings import CLASSIFYING, Settings
+from spamfilter.mailboxes.reader import STDIN
 
 EXIT_SPAM = 1
+CHECK_FLAG, JSON_FLAG = "--check", "--json"
+
+
+def run_if_plain(arguments: list[str]) -> int | None:
+    """Run without Typer, or return None to leave help and mistakes to it."""
+    flags, others = parse_flags(arguments, CLASSIFYING)
+    paths = [word for word in others if word not in (CHECK_FLAG, JSON_FLAG)]
+    if any(path.startswith("-") and path != STDIN for path in paths):
+        return None
+    settings = Settings(flags, os.environ)
+    return run(paths, settings, check=CHECK_FLAG in others, as_json=JSON_FLAG in others)
 
 
 def run(paths: list[str], settings: Settings, *, check: bool, as_json: bool) -> int:
     """Print the verdicts and return the exit code."""
+    paths = paths or [STDIN]
     line = _as_json if as_json else _as_text
     found_spam = False
     # On a terminal, the lines themselves show the progress.

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from spamfilter.errors import SpamfilterError
+from spamfilter.errors import OutputError, SpamfilterError
 
 
 def printable(text: str) -> str:
@@ -21,10 +22,25 @@ def warn(message: str) -> None:
             print(f"spamfilter: {printable(message)}", file=sys.stderr, flush=True)
 
 
+@contextmanager
+def output_checked() -> Iterator[None]:
+    """Flush standard output at the end, and raise `OutputError` if writing to it fails."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        # Otherwise Python fails again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise OutputError(
+            f"input or output failed ({error.strerror}); check the free space and try again"
+        ) from error
+
+
 def report(error: Exception) -> int:
     """Write an error as one line, and return its exit code."""
     if isinstance(error, SpamfilterError):
-        warn(str(error))
+        if not isinstance(error.__cause__, BrokenPipeError):  # `| head` needs no remark
+            warn(str(error))
         return error.exit_code
     warn(f"internal error ({type(error).__name__}: {error}); please report it")
     return os.EX_SOFTWARE

@@ -8,8 +8,9 @@ import sys
 from collections.abc import Sequence
 
 from spamfilter.bayes.verdict import Result, Verdict
+from spamfilter.cli.arguments import parse_flags
 from spamfilter.cli.diagnostics import report, warn
-from spamfilter.cli.settings import FILTERING, ON_ERROR, SPAM_FLAG, SWITCH, Settings
+from spamfilter.cli.settings import FILTERING, ON_ERROR, SPAM_FLAG, Settings
 from spamfilter.errors import NotMailError, UsageError
 from spamfilter.mail.annotations import FLAG_FIELD, VERDICT_FIELD
 from spamfilter.mail.header import splice
@@ -17,7 +18,7 @@ from spamfilter.mail.header import splice
 
 def run(arguments: Sequence[str]) -> int:
     """Filter standard input to standard output, and return the exit code."""
-    flags, unknown = _parse(arguments)
+    flags, unknown = parse_flags(arguments, FILTERING)
     settings = Settings(flags, os.environ)
     raw = sys.stdin.buffer.read()
     if not raw:
@@ -45,32 +46,12 @@ def verdict_lines(result: Result, *, with_flag: bool) -> list[str]:
     return lines
 
 
-def _parse(arguments: Sequence[str]) -> tuple[dict[str, object], list[str]]:
-    """Return the flags and the words not understood. Parsers that stop would miss `--on-error`."""
-    switches = {s.flag: (s.name, True) for s in FILTERING if s.kind is SWITCH}
-    switches |= {s.negated_flag: (s.name, False) for s in FILTERING if s.kind is SWITCH}
-    valued = {s.flag: s.name for s in FILTERING if s.kind is not SWITCH}
-    flags: dict[str, object] = {}
-    unknown = []
-    words = iter(arguments)
-    for word in words:
-        flag, equals, value = word.partition("=")
-        if word in switches:
-            flags.update([switches[word]])
-        elif flag in valued:
-            flags[valued[flag]] = value if equals else next(words, "")
-        else:
-            unknown.append(word)
-    return flags, unknown
-
-
 def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
     from spamfilter.cli.session import open_filter  # noqa: PLC0415 - a broken library is a fault too
 
     if unknown:
         raise UsageError(f"filter does not take {unknown[0]!r}; see 'spamfilter filter --help'")
-    for setting in FILTERING:
-        settings[setting]
+    settings.check(ON_ERROR, SPAM_FLAG)
     with open_filter(settings) as model:
         return model.classify(raw)
 

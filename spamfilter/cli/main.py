@@ -1,4 +1,4 @@
-"""The entry point: send the hook on its short way, and end every failure in one line."""
+"""The entry point: choose the quickest way to a command, and end every failure in one line."""
 
 import gc
 import io
@@ -6,7 +6,7 @@ import os
 import sys
 from typing import NoReturn
 
-from spamfilter.cli.diagnostics import report
+from spamfilter.cli.diagnostics import output_checked, report
 
 
 def main() -> NoReturn:
@@ -31,6 +31,12 @@ def _dispatch(arguments: list[str]) -> int:
         from spamfilter.cli import hook  # noqa: PLC0415
 
         return hook.run(arguments[1:])
+    if arguments[:1] == ["classify"]:
+        from spamfilter.cli import classify  # noqa: PLC0415
+
+        with output_checked():
+            if (code := classify.run_if_plain(arguments[1:])) is not None:
+                return code
     from spamfilter.cli import app  # noqa: PLC0415
 
     return app.run(arguments)

@@ -2,14 +2,13 @@
 
 import inspect
 import os
-import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-from spamfilter.cli.diagnostics import warn
+from spamfilter.cli.diagnostics import output_checked
 from spamfilter.cli.settings import SWITCH, Setting, Settings
 
 Command = Callable[..., int]
@@ -22,13 +21,9 @@ def with_settings(*settings: Setting[Any]) -> Callable[[Command], Command]:
         @wraps(command)
         def wrapper(**arguments: object) -> int:
             flags = {setting.name: arguments.pop(setting.name) for setting in settings}
-            try:
-                code = command(settings=Settings(flags, os.environ), **arguments)
-                sys.stdout.flush()
-            # Caught this early because Typer would exit 1, which means "spam".
-            except OSError as error:
-                return _output_failed(error)
-            return code
+            # Typer would turn a closed pipe into exit code 1, which means "spam".
+            with output_checked():
+                return command(settings=Settings(flags, os.environ), **arguments)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
         parameters = [*own, *map(_parameter, settings)]
@@ -52,11 +47,3 @@ def _parameter(setting: Setting[Any]) -> inspect.Parameter:
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
-
-
-def _output_failed(error: OSError) -> int:
-    # Otherwise Python fails again as it flushes on exit.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if not isinstance(error, BrokenPipeError):  # such as `| head`, which needs no remark
-        warn(f"input or output failed ({error.strerror}); check the free space and try again")
-    return os.EX_IOERR

@@ -8,7 +8,7 @@ from spamfilter.parallel import available_cores
 
 def open_filter(settings: Settings) -> Filter:
     """Check the settings, and open their model."""
-    settings.check_file()
+    settings.check()
     cutoffs = Cutoffs(settings[HAM_CUTOFF], settings[SPAM_CUTOFF])
     return Filter(settings[MODEL], starter=settings[STARTER], cutoffs=cutoffs)
 

@@ -78,6 +78,7 @@ SPAM_FLAG = Setting("spam_flag", SWITCH, False, "Also add X-Spam-Flag: YES to sp
 
 LOCATING: tuple[Setting[Any], ...] = (MODEL, CONFIG)
 SCORING: tuple[Setting[Any], ...] = (*LOCATING, STARTER, HAM_CUTOFF, SPAM_CUTOFF)
+CLASSIFYING: tuple[Setting[Any], ...] = (*SCORING, JOBS)
 FILTERING: tuple[Setting[Any], ...] = (*SCORING, ON_ERROR, SPAM_FLAG)
 _IN_FILE = {setting.name for setting in (*FILTERING, JOBS) if setting is not CONFIG}
 
@@ -110,8 +111,10 @@ class Settings:
             return self[setting]
         return setting.default
 
-    def check_file(self) -> None:
-        """Refuse a settings file that is unreadable or has a misspelt key."""
+    def check(self, *settings: Setting[Any]) -> None:
+        """Refuse an unreadable file, a misspelt key in it, or a bad value of these settings."""
+        for setting in settings:
+            self[setting]
         if unknown := sorted(self._file.keys() - _IN_FILE):
             raise SettingsError(
                 f"{self[CONFIG]} has the unknown setting {unknown[0]!r}; "

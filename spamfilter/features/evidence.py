@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.features.text import one_line, visible
+from spamfilter.features.text import visible_line
 from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
 from spamfilter.mail.message import Message
 
@@ -17,7 +17,7 @@ MAX_FIELDS = 100
 MAX_FIELD_CHARACTERS = 400
 """Longer values are signatures and recipient lists."""
 MAX_HTML_SOURCE_CHARACTERS = 2_000
-MAX_NAMES = 50
+MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 50, 1_000
 """Of each kind: link hosts, image hosts, files."""
 
 _AUTHOR_FIELDS = frozenset(
@@ -45,7 +45,7 @@ class Evidence(NamedTuple):
 
 def gather(message: Message) -> Evidence:
     """Collect the evidence of a parsed message."""
-    body = one_line(visible(message.text), MAX_BODY_WORDS)[:MAX_BODY_CHARACTERS]
+    body = visible_line(message.text, MAX_BODY_WORDS, MAX_BODY_CHARACTERS)
     fields = _fields(message)
     lines = [f"body {body}", *_structure(message, body)]
     lines += [f"field{label} {value}" for label, value in fields]
@@ -76,7 +76,11 @@ def _fields(message: Message) -> list[tuple[str, str]]:
 
 
 def _field_value(label: str, value: str) -> str:
-    value = " ".join(visible(value[:MAX_FIELD_CHARACTERS]).split())
+    # The parser has unfolded the value, so most need no more than this check.
+    if value.isascii() and value.isprintable():
+        value = value[:MAX_FIELD_CHARACTERS]
+    else:
+        value = visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS)
     # Junk folders are recent and archives old, so dates would teach that new mail is spam.
     if label.endswith("received"):
         return value.rsplit(";", 1)[0]
@@ -89,14 +93,16 @@ def _field_value(label: str, value: str) -> str:
 
 def _structure(message: Message, body: str) -> list[str]:
     named = {
-        "link": _hosts([*message.links, body]),
+        "link": _hosts([*message.links, body] if "://" in body else message.links),
         "image": _hosts(message.images),
-        "file": [visible(name[-MAX_FIELD_CHARACTERS:]) for name in message.filenames],
+        "file": message.filenames,
         "type": message.media_types,
         "defect": message.defects,
     }
     lines = [
-        f"{label} {one_line(' '.join(names), MAX_NAMES)}" for label, names in named.items() if names
+        f"{label} " + visible_line(" ".join(names), MAX_NAME_WORDS, MAX_NAME_CHARACTERS)
+        for label, names in named.items()
+        if names
     ]
     sizes = (len(body), len(message.links), len(message.images))
     lines.append("size text{} links{} images{}".format(*map(int.bit_length, sizes)))

@@ -18,16 +18,15 @@ _WORD_BYTES = bytes(
 )
 
 
-def visible(text: str) -> str:
-    """Drop invisible characters and fold compatibility forms, such as full-width letters."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+def visible_line(text: str, max_words: int, max_characters: int) -> str:
+    """Keep the start of what a reader sees, with single spaces and plain forms of letters.
 
-
-def one_line(text: str, max_words: int) -> str:
-    """Keep the first words, with single spaces, so that blank padding uses no budget."""
-    return " ".join(text.split(None, max_words)[:max_words])
+    Blank and invisible padding goes first, so that it uses no budget.
+    """
+    if not text.isascii():
+        text = _INVISIBLE.sub("", text)
+    line = " ".join(text.split(None, max_words)[:max_words])[:max_characters]
+    return unicodedata.normalize("NFKC", line)[:max_characters]
 
 
 def words_only(text: str) -> bytes:
