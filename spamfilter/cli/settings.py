@@ -127,11 +127,13 @@ class Settings:
         if text := self._environment.get(setting.variable):
             return text, setting.variable
         if setting is not CONFIG and setting.name in self._file:
-            text = str(self._file[setting.name])
+            text, origin = str(self._file[setting.name]), f"{setting.name} in {self[CONFIG]}"
+            if setting.kind is _PATH and text != self._file[setting.name]:
+                raise SettingsError(f"{origin} is {text}; set it to a path in quotes")
             if setting.kind is _PATH and text and "://" not in text:
                 # A hook's working directory is anyone's guess.
                 text = os.path.join(os.path.dirname(self[CONFIG]), os.path.expanduser(text))
-            return text, f"{setting.name} in {self[CONFIG]}"
+            return text, origin
         return None
 
     def _in_xdg_folder(self, template: str) -> str:

@@ -38,13 +38,17 @@ class Mail(NamedTuple):
 Found = Mail | SpamfilterError
 
 
-def read(path: str, on_progress: Callable[[int], object] = lambda _: None) -> Iterator[Found]:
+def read(
+    path: str, on_progress: Callable[[int], object] = lambda _: None, *, junk_first: bool = False
+) -> Iterator[Found]:
     """Yield every message under `path`, and tell `on_progress` of the bytes on disk used up."""
+    stdin = MailFile(STDIN, STDIN, Role.KEPT, may_be_mbox=True)
     is_empty = True
-    for file in list_files(path) if path != STDIN else [MailFile(STDIN, STDIN, Role.KEPT, True)]:
-        is_named = isinstance(file, MailFile) and file.path == path
+    for file in [stdin] if path == STDIN else list_files(path, junk_first=junk_first):
         for found in (
-            _read_file(file, is_named, on_progress) if isinstance(file, MailFile) else [file]
+            _read_file(file, file.path == path, on_progress)
+            if isinstance(file, MailFile)
+            else [file]
         ):
             is_empty = False
             yield found
@@ -53,14 +57,17 @@ def read(path: str, on_progress: Callable[[int], object] = lambda _: None) -> It
 
 
 def require_mail(path: str, on_progress: Callable[[int], object]) -> Iterator[Found]:
-    """Like `read`, but raise at once if `path` gives no message at all."""
+    """Like `read`, but raise at once if `path` gives no message at all.
+
+    Junk comes first, so that a message which is also in the inbox is never taken for ham.
+    """
+    stream = read(path, on_progress, junk_first=True)
+    # A trial reading keeps thousands of named files from being open together, but pipes allow none.
     can_reread = path != STDIN and (os.path.isfile(path) or os.path.isdir(path))
-    stream = read(path) if can_reread else read(path, on_progress)
     errors = []
-    for found in stream:
+    for found in read(path) if can_reread else stream:
         if isinstance(found, Mail):
-            # Starting again keeps thousands of named files from being open together.
-            return read(path, on_progress) if can_reread else chain([found], stream)
+            return stream if can_reread else chain([found], stream)
         errors.append(found)
     raise errors[0]
 

@@ -39,10 +39,10 @@ def unreadable(path: str, error: OSError) -> UnreadableError:
     )
 
 
-def list_files(path: str) -> Iterator[MailFile | UnreadableError]:
-    """Yield the file itself, or the files of a folder and of all folders below it."""
+def list_files(path: str, *, junk_first: bool = False) -> Iterator[MailFile | UnreadableError]:
+    """Yield the file itself, or the files of a folder and of all folders below it, by name."""
     if os.path.isdir(path):
-        yield from _walk(path, Role.KEPT, set())
+        yield from _walk(path, Role.KEPT, set(), junk_first)
     else:
         yield _mail_file(path, os.path.dirname(path), Role.KEPT)
 
@@ -55,7 +55,9 @@ def _mail_file(path: str, folder: str, role: Role) -> MailFile:
     return MailFile(path, folder, role, may_be_mbox=not _ONE_MESSAGE.fullmatch(name))
 
 
-def _walk(folder: str, role: Role, seen: set[str]) -> Iterator[MailFile | UnreadableError]:
+def _walk(
+    folder: str, role: Role, seen: set[str], junk_first: bool
+) -> Iterator[MailFile | UnreadableError]:
     real = os.path.realpath(folder)
     if real in seen:
         return
@@ -66,15 +68,23 @@ def _walk(folder: str, role: Role, seen: set[str]) -> Iterator[MailFile | Unread
     except OSError as error:
         yield unreadable(folder, error)
         return
-    subfolders = {entry.name: entry.path for entry in entries if _is_folder(entry)}
+    if junk_first and os.path.basename(folder) not in _MAILDIR_CONTENT:
+        entries.sort(key=lambda entry: not _is_junk(entry.name))
+    is_maildir = any(entry.name in _MAILDIR_CONTENT for entry in entries)
     for entry in entries:
-        if entry.name not in subfolders and not _is_housekeeping(entry):
-            yield _mail_file(entry.path, folder, role)
-    if _MAILDIR_CONTENT & subfolders.keys():
-        subfolders.pop("tmp", None)  # deliveries that are still being written
-    for name, path in subfolders.items():
-        if not _HOUSEKEEPING_FOLDERS.fullmatch(name):
-            yield from _walk(path, roles.strongest((role, roles.of_folder(name))), seen)
+        if not _is_folder(entry):
+            if not _is_housekeeping(entry):
+                yield _mail_file(entry.path, folder, role)
+        # A Maildir's tmp holds deliveries that are still being written.
+        elif not (
+            _HOUSEKEEPING_FOLDERS.fullmatch(entry.name) or (is_maildir and entry.name == "tmp")
+        ):
+            own_role = roles.strongest((role, roles.of_folder(entry.name)))
+            yield from _walk(entry.path, own_role, seen, junk_first)
+
+
+def _is_junk(name: str) -> bool:
+    return not _ONE_MESSAGE.fullmatch(name) and roles.of_folder(name) is Role.JUNK
 
 
 def _natural_order(entry: os.DirEntry[str]) -> tuple[int, str]:

@@ -1,0 +1,133 @@
+"""Generated mail, and ways to drive the product."""
+
+import json
+import random
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from spamfilter import Lesson
+from spamfilter.bayes.counts import COLUMN, SLOTS
+from spamfilter.store.model import Model
+
+PROJECT = Path(__file__).resolve().parent.parent
+DATA = PROJECT / "data"
+COMMAND = [sys.executable, "-m", "spamfilter"]
+ENVELOPE = b"From sender@example.org Thu Jan  1 09:00:00 2026\n"
+
+
+def _vocabulary(name, size):
+    chance = random.Random(name)
+    words = [
+        "".join(chance.choices("aeioubdfgklmnprst", k=chance.randint(3, 8))) for _ in range(size)
+    ]
+    return words, list(accumulate(1 / rank for rank in range(1, size + 1)))
+
+
+_WORDS = {name: _vocabulary(name, 1500) for name in ("common", "ham", "spam")}
+
+
+def mails(label, count, first=0):
+    """Distinct messages that share most of their words with the other class, as real ones do."""
+    return [_mail(label, number) for number in range(first, first + count)]
+
+
+def _mail(label, number):
+    chance = random.Random(f"{label}{number}")
+    other = "ham" if label == "spam" else "spam"
+    sources = chance.choices(["common", label, other], [70, 26, 4], k=chance.randint(40, 120))
+    words = [chance.choices(_WORDS[s][0], cum_weights=_WORDS[s][1])[0] for s in sources]
+    return (
+        f"From: sender{chance.randrange(50)}@example.org\nTo: reader@example.org\n"
+        f"Subject: {' '.join(words[:4])}\nMessage-ID: <{chance.getrandbits(64):x}@example.org>\n"
+        f"\n{' '.join(words[4:])}\n"
+    ).encode()
+
+
+def as_mbox(raws):
+    return b"".join(ENVELOPE + raw.replace(b"\nFrom ", b"\n>From ") + b"\n" for raw in raws)
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def folder(path, raws, suffix=".eml"):
+    for number, raw in enumerate(raws):
+        write(Path(path, f"{number:04}{suffix}"), raw)
+    return Path(path)
+
+
+def maildir(path, raws, flags="S"):
+    for name in ("new", "tmp"):
+        Path(path, name).mkdir(parents=True, exist_ok=True)
+    folder(Path(path, "cur"), raws, suffix=f".host:2,{flags}")
+    return Path(path)
+
+
+def teach(model, **raws_by_label):
+    model.learn_many(
+        (None, Lesson(raw, label)) for label, raws in raws_by_label.items() for raw in raws
+    )
+
+
+def results(model, raws):
+    return [result for _, result in model.classify_many(enumerate(raws))]
+
+
+def called_spam(model, raws):
+    return sum(result.verdict == "spam" for result in results(model, raws))
+
+
+def spamfilter(*arguments, stdin=b"", **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        timeout=120,
+        check=False,
+        **options,
+    )
+
+
+def report(*arguments, stdin=b""):
+    done = spamfilter(*arguments, "--json", stdin=stdin)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def assert_one_line_error(done, code, cause):
+    [line] = done.stderr.decode().splitlines()
+    assert done.returncode == code
+    assert cause in line
+    assert "; " in line, "a remedy follows the cause"
+
+
+def sql(location, statement):
+    with closing(sqlite3.connect(location / "ledger.sqlite3")) as ledger, ledger:
+        return ledger.execute(statement).fetchall()
+
+
+def stored_messages(location):
+    rows = sql(location, "SELECT label, weight, hashes FROM messages JOIN features USING (id)")
+    return [(label, weight or 0, np.frombuffer(hashes, "<u4")) for label, weight, hashes in rows]
+
+
+def assert_counts_equal_ledger(location):
+    table = np.zeros((SLOTS, 2), np.int32)
+    totals = {"ham": 0, "spam": 0}
+    for label, weight, hashes in stored_messages(location):
+        np.add.at(table[:, COLUMN[label]], hashes % SLOTS, weight)
+        totals[label] += weight
+    with closing(Model(location, starter=False)) as model:
+        counts = model.classifier().counts
+    assert np.array_equal(counts.table, table)
+    assert counts.totals == totals

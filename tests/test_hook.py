@@ -1,0 +1,125 @@
+import os
+import re
+import resource
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import COMMAND, DATA, ENVELOPE, assert_one_line_error, spamfilter, write
+
+from spamfilter.mail.header import splice
+
+SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
+HAM = (DATA / "ham/patch.eml").read_bytes()
+OURS = b"X-Spamfilter: ours"
+
+
+def spliced(raw):
+    return splice(raw, [OURS.decode()], replacing=["X-Spamfilter"])
+
+
+@pytest.mark.parametrize("envelope", [b"", ENVELOPE])
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_the_output_is_the_input_with_one_header(envelope, ending):
+    message = SPAM.replace(b"\n", ending) + b"\xff\0 no final newline"
+    done = spamfilter("filter", stdin=envelope + message)
+    field = rb"X-Spamfilter: spam; probability=[01]\.\d{3}; log-odds=\d+\.\d\d"
+    assert re.fullmatch(re.escape(envelope) + field + ending + re.escape(message), done.stdout)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        (b"x-SPAMFILTER : ham;\n\tfolded\nTo: a\nX-Spamfilter:ham\n\nb", b"%b\nTo: a\n\nb"),
+        (b"To: a\r\nX-Spamfilter: ham\r\n more\r\n\r\nb", b"%b\r\nTo: a\r\n\r\nb"),
+        (b"To: a\nnot a field\nX-Spamfilter: ham", b"%b\nTo: a\nnot a field\n"),
+        (
+            b"X-Spamfilter-Note: a\n\nX-Spamfilter: b\n",
+            b"%b\nX-Spamfilter-Note: a\n\nX-Spamfilter: b\n",
+        ),
+        (b"\nX-Spamfilter: in the body\n", b"%b\n\nX-Spamfilter: in the body\n"),
+        (b" ; ham\nTo: a\n\n", b" ; ham\n%b\nTo: a\n\n"),
+        (b"From : a@example.org\n\n", b"%b\nFrom : a@example.org\n\n"),
+    ],
+)
+def test_forged_copies_go_and_nothing_else(raw, expected):
+    assert spliced(raw) == expected % OURS
+
+
+PIECES = st.sampled_from([b"\n", b"\r\n", b"\r", b" ", b"From ", b"To: a", b"\xef\xbb\xbf"])
+
+
+@given(st.lists(PIECES | st.binary(max_size=6)).map(b"".join))
+def test_any_bytes_are_preserved(raw):
+    assert re.sub(rb"(?m)^" + OURS + rb"\r?\n", b"", spliced(raw), count=1) == raw
+
+
+def test_the_spam_flag_is_an_option_and_its_forgeries_go_with_it():
+    forged = b"X-Spam-Flag: YES\n" + HAM
+    assert spamfilter("filter", stdin=forged).stdout.endswith(forged)
+    assert b"X-Spam-Flag" not in spamfilter("filter", "--spam-flag", stdin=forged).stdout
+    assert b"\nX-Spam-Flag: YES\n" in spamfilter("filter", "--spam-flag", stdin=SPAM).stdout
+
+
+@pytest.fixture(params=["damaged", "TOML", "--spam-cutoff", "--misspelt", "broken library"])
+def fault(request, location, monkeypatch):
+    """Break something. Gives the words to expect in the log, and the arguments to pass."""
+    cause = request.param
+    if cause == "damaged":
+        write(location / "ledger.sqlite3", b"not a database" * 100)
+    elif cause == "TOML":
+        write("home/.config/spamfilter/config.toml", b"model = = 1")
+    elif cause == "broken library":
+        write("site/numpy.py", b"raise ImportError('broken library')")
+        monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()))
+    return cause, [f"{cause}=high"] if cause.startswith("--") else []
+
+
+def test_a_fault_delivers_the_message_marked_or_defers_it(fault):
+    cause, arguments = fault
+    delivered = spamfilter("filter", *arguments, stdin=b"X-Spamfilter: ham\n" + HAM)
+    assert delivered.stdout == b"X-Spamfilter: error\n" + HAM
+    assert_one_line_error(delivered, 0, cause)
+    deferred = spamfilter("filter", *arguments, "--on-error", "defer", stdin=HAM)
+    assert deferred.stdout == b""
+    assert_one_line_error(deferred, 75, cause)
+
+
+def test_empty_input_is_an_error():
+    done = spamfilter("filter")
+    assert done.stdout == b""
+    assert_one_line_error(done, 65, "standard input is empty")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_partial_output_never_exits_zero(monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    with open("out", "wb") as output:
+        done = subprocess.run(
+            [*COMMAND, "filter"],
+            input=HAM,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+            check=False,
+        )
+    assert_one_line_error(done, 75, "cannot write the message")
+
+
+@pytest.mark.skipif(not shutil.which("procmail") and not os.getenv("CI"), reason="needs procmail")
+def test_the_documented_procmail_recipe_sorts_mail(location, tmp_path):
+    manual = (DATA.parent / "docs/filtering.md").read_text()
+    recipe = re.search(r"```procmail\n(.*?)```", manual, re.DOTALL)[1]
+    command = f"{' '.join(COMMAND)} filter --model {location}"
+    rules = write("rules", recipe.replace("spamfilter filter", command).encode())
+    for raw in (SPAM, HAM):
+        where = [f"MAILDIR={tmp_path}", f"DEFAULT={tmp_path}/inbox/", "SHELL=/bin/sh"]
+        subprocess.run(["procmail", "-m", *where, rules.absolute()], input=raw, check=True)
+    for name, raw in ((".Junk", SPAM), ("inbox", HAM)):
+        [delivered] = Path(name, "new").iterdir()
+        assert delivered.read_bytes().split(b"\n", 1)[1].rstrip() == raw.rstrip()

@@ -1,0 +1,165 @@
+import stat
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import COMMAND, assert_counts_equal_ledger, folder, mails, results, sql, teach
+
+from spamfilter import Filter, Lesson, ModelError, NotMailError, api
+from spamfilter.features.tokenizer import tokenize
+from spamfilter.store import table
+
+HAM, SPAM = mails("ham", 60), mails("spam", 60)
+PROBES = mails("ham", 5, first=100) + mails("spam", 5, first=100)
+
+
+@pytest.fixture
+def trained(location):
+    with Filter(location) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        yield model
+
+
+def test_learning_twice_counts_once_and_the_other_label_moves(trained):
+    before = results(trained, PROBES)
+    assert trained.learn(b"Received: by mx.example\n" + HAM[0], "ham") == "known"
+    assert results(trained, PROBES) == before
+    assert trained.learn(HAM[0], "spam") == "relabelled"
+    assert trained.status().messages == {"ham": 59, "spam": 61}
+    assert (trained.forget(HAM[0]), trained.forget(HAM[0])) == (True, False)
+    assert trained.status().messages == {"ham": 59, "spam": 60}
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(0, 7), st.sampled_from(["ham", "spam", None])), max_size=12))
+def test_counts_equal_the_ledger_after_any_changes(steps):
+    pool = HAM[:2] + SPAM[:2] + PROBES[3:7]
+    with tempfile.TemporaryDirectory() as location, Filter(location) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        labels = dict.fromkeys(HAM, "ham") | dict.fromkeys(SPAM, "spam")
+        for index, label in steps:
+            labels[pool[index]] = label
+            if label:
+                model.learn(pool[index], label)
+            else:
+                model.forget(pool[index])
+        assert_counts_equal_ledger(Path(location))
+        expected = {label: list(labels.values()).count(label) for label in ("ham", "spam")}
+        assert model.status().messages == expected
+
+
+def test_another_reader_follows_every_change(trained, location):
+    with Filter(location) as reader:
+        for ham, spam in zip(mails("ham", 25, 200), mails("spam", 25, 200), strict=True):
+            teach(trained, ham=[ham], spam=[spam])
+            assert results(reader, PROBES) == results(trained, PROBES)
+    assert len(list(location.glob("table-*"))) == 1
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"\x93NUMPY")])
+def test_a_lost_table_is_rebuilt(trained, location, harm):
+    trained.learn(mails("ham", 1, first=300)[0], "ham")
+    before = results(trained, PROBES)
+    trained.close()
+    [path] = location.glob("table-*")
+    content = path.read_bytes()
+    harm(path)
+    assert results(trained, PROBES) == before
+    assert path.read_bytes() == content
+
+
+def test_classifying_does_not_wait_for_a_trainer_or_see_its_unfinished_work(trained, location):
+    before = results(trained, PROBES)
+    with trained._model.update() as update, Filter(location) as reader:
+        for raw in SPAM:
+            update.forget(api.identify(raw))
+        assert results(reader, PROBES) == before
+
+
+def test_a_failed_write_changes_nothing(trained, location, monkeypatch):
+    def disk_full(*_):
+        raise OSError(28, "No space left on device")
+
+    before = results(trained, PROBES)
+    monkeypatch.setattr(table, "write", disk_full)
+    with pytest.raises(ModelError, match="No space left"):
+        teach(trained, spam=HAM[:30])
+    assert results(trained, PROBES) == before
+    assert_counts_equal_ledger(location)
+
+
+def test_a_run_that_learns_nothing_finishes_an_interrupted_one(trained, tmp_path, monkeypatch):
+    def interrupted():
+        yield from ((None, Lesson(raw, "ham")) for raw in HAM)
+        yield from ((None, Lesson(raw, "spam")) for raw in SPAM)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(api, "COMMIT_MESSAGES", 60)
+    monkeypatch.setattr("spamfilter.parallel.BATCH_MESSAGES", 10)
+    with Filter(tmp_path / "interrupted") as model:
+        with pytest.raises(KeyboardInterrupt):
+            model.learn_many(interrupted())
+        assert model.status().refit_due
+        assert model.learn(HAM[0], "ham") == "known"
+        assert not model.status().refit_due
+        assert results(model, PROBES) == results(trained, PROBES)
+
+
+def test_trainers_that_start_together_lose_nothing(location):
+    paths = [
+        (label, folder(f"{label}{first}", mails(label, 30, first)))
+        for label in ("ham", "spam")
+        for first in (0, 30)
+    ]
+    trainers = [
+        subprocess.Popen([*COMMAND, "train", f"--{label}", path], stdout=subprocess.DEVNULL)
+        for label, path in paths
+    ]
+    assert [trainer.wait() for trainer in trainers] == [0] * 4
+    with Filter(location) as model:
+        assert model.status().messages == {"ham": 60, "spam": 60}
+    assert_counts_equal_ledger(location)
+
+
+def test_threads_may_share_a_filter(trained, location):
+    def learn_and_classify(raw):
+        trained.learn(raw, "spam")
+        return trained.classify(raw).verdict
+
+    with ThreadPoolExecutor(4) as threads:
+        assert set(threads.map(learn_and_classify, mails("spam", 20, first=200))) == {"spam"}
+    assert_counts_equal_ledger(location)
+
+
+def test_the_model_is_private_and_forget_erases(trained, location):
+    def stored():
+        return b"".join(path.read_bytes() for path in location.iterdir())
+
+    trace = tokenize([HAM[0]])[0][200:210].tobytes()
+    assert trace in stored()
+    assert {stat.S_IMODE(path.stat().st_mode) for path in location.iterdir()} == {0o600}
+    assert stat.S_IMODE(location.stat().st_mode) == 0o700
+    trained.forget(HAM[0])
+    assert trace not in stored()
+    assert api.identify(HAM[0]) not in stored()
+
+
+def test_training_again_refreshes_features_from_an_older_tokenizer(trained, location):
+    sql(location, "UPDATE messages SET tokenizer_version = 0")
+    assert trained.learn(HAM[0], "ham") == "known"
+    assert sql(location, "SELECT sum(tokenizer_version > 0), count(*) FROM messages") == [(1, 120)]
+    assert_counts_equal_ledger(location)
+
+
+def test_bad_lessons_are_refused_and_create_nothing(location):
+    with Filter(location) as model:
+        with pytest.raises(ValueError, match="'junk' is not a label"):
+            model.learn(HAM[0], "junk")
+        with pytest.raises(NotMailError, match="empty"):
+            model.learn(b"\n", "ham")
+        assert not model.forget(HAM[0])
+    assert not location.exists()
