@@ -71,9 +71,9 @@ class Filter:
         with self._lock:
             return self._model.status()
 
-    def classify(self, raw: bytes) -> Result:
+    def classify(self, raw: bytes | str) -> Result:
         """Give the verdict on a message, or on bare text."""
-        [(_, result)] = self.classify_many([(None, raw)])
+        [(_, result)] = self.classify_many([(None, _as_bytes(raw))])
         return result
 
     def classify_many(
@@ -89,10 +89,11 @@ class Filter:
         for tag, log_odds in map_messages(score, messages, jobs):
             yield tag, self._cutoffs.decide(log_odds)
 
-    def learn(self, raw: bytes, label: str) -> Outcome:
+    def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
         outcomes: list[Outcome] = []
-        self.learn_many([(None, Lesson(raw, label))], lambda _, outcome: outcomes.append(outcome))
+        lesson = Lesson(_as_bytes(raw), label)
+        self.learn_many([(None, lesson)], lambda _, outcome: outcomes.append(outcome))
         return outcomes[0]
 
     def learn_many(
@@ -120,9 +121,9 @@ class Filter:
                 if is_last:
                     return
 
-    def forget(self, raw: bytes) -> bool:
+    def forget(self, raw: bytes | str) -> bool:
         """Erase what a message taught, and tell whether it had been learned. Durable on return."""
-        return self.forget_many([raw]) == 1
+        return self.forget_many([_as_bytes(raw)]) == 1
 
     def forget_many(self, raws: Iterable[bytes]) -> int:
         """Forget messages in one transaction, and count those that had been learned."""
@@ -151,6 +152,10 @@ class Filter:
             report(tag, outcome)
             if entry != old:
                 yield (identity, taught), lesson.raw
+
+
+def _as_bytes(raw: bytes | str) -> bytes:
+    return raw.encode(errors="surrogateescape") if isinstance(raw, str) else b"" + raw
 
 
 def _label(name: str) -> Label:

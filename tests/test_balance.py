@@ -88,6 +88,13 @@ def test_teaching_only_spam_changes_only_those_messages_and_near_copies(location
         assert called_spam(model, taught + [near_copy(raw) for raw in taught]) == 2 * count
 
 
+def test_a_shared_footer_does_not_make_a_copy(model):
+    footer = HAM[0].split(b"\n\n")[1] + HAM[1].split(b"\n\n")[1]
+    model.learn(b"Subject: offer\n\nCheap pills\n" + footer, "spam")
+    note = b"Subject: meeting\n\nCan we move it to three tomorrow?\n" + footer
+    assert model.classify(note).verdict == "unsure"
+
+
 def test_a_short_spam_does_not_condemn_other_short_mail(model):
     model.learn(b"From: winner@prize.example\nSubject: invoice 4471\n\nSee attached.\n", "spam")
     note = b"From: office@example.org\nSubject: minutes of the meeting\n\nSee attached.\n"

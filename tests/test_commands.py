@@ -71,7 +71,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
     assert b"100%" in shown
 
 
-@pytest.mark.parametrize("command", ["classify", "status"])
+@pytest.mark.parametrize("command", ["classify", "status", "--help"])
 def test_a_closed_pipe_does_not_look_like_spam(command):
     reading, writing = os.pipe()
     os.close(reading)
@@ -103,21 +103,22 @@ def test_bad_usage_gets_one_line(arguments):
 
 
 @pytest.mark.parametrize(
-    ("statement", "cause"),
+    ("harm", "cause"),
     [
         ("PRAGMA user_version = 2", "newer than this release"),
         ("UPDATE state SET json = '{}'", "damaged"),
         ("DROP TABLE state", "damaged"),
-        (None, "damaged"),
+        (20_000, "damaged"),
+        (0, "damaged"),
     ],
 )
-def test_a_damaged_or_newer_model_is_refused_and_left_alone(location, statement, cause):
+def test_a_damaged_or_newer_model_is_refused_and_left_alone(location, harm, cause):
     report("train", "--spam", SPAM)
     ledger = location / "ledger.sqlite3"
-    if statement:
-        sql(location, statement)
+    if isinstance(harm, str):
+        sql(location, harm)
     else:
-        ledger.write_bytes(ledger.read_bytes()[:20_000])
+        ledger.write_bytes(ledger.read_bytes()[:harm])
     before = ledger.read_bytes()
     for arguments in (("train", "--ham", HAM), ("forget", SPAM), ("classify", HAM), ("status",)):
         assert_one_line_error(spamfilter(*arguments), 65, cause)

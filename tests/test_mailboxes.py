@@ -83,6 +83,18 @@ def test_a_maildir_file_is_one_message_whatever_it_quotes():
     assert len(read(maildir("Maildir", [as_mbox(RAWS)]))) == 1
 
 
+@pytest.mark.parametrize("name", ["2023", "subscriptions", ".hidden", "new/box"])
+def test_an_mbox_may_have_any_name(name):
+    write(f"mail/{name}", as_mbox(RAWS))
+    assert len(read("mail")) == len(RAWS)
+
+
+def test_a_pasted_patch_is_part_of_its_message_but_a_series_is_an_mbox():
+    patch = b"From 1234abcd Mon Sep 17 00:00:00 2001\nSubject: [PATCH] fix\n\n---\n\n"
+    assert len(read(write("message", ENVELOPE + RAWS[0] + b"\n" + patch))) == 1
+    assert len(read(write("series", patch * 3))) == 3
+
+
 def test_loops_and_pipes_in_a_folder_do_not_hang():
     folder("plain", RAWS[:1])
     os.symlink(".", "plain/loop")

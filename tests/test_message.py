@@ -80,6 +80,15 @@ def test_work_on_parts_is_bounded():
     assert len(parse(multipart(b"mixed", *[b"\nx"] * 5_000)).media_types) == MAX_PARTS
 
 
+def test_a_soft_line_break_may_be_padded():
+    assert parse(b"Content-Transfer-Encoding: quoted-printable\n\nwo= \r\nrd").text == "word\n"
+
+
+def test_open_formatting_tags_are_not_copied_into_every_paragraph():
+    html = b'<p><a href="http://shop.example/">' + b"<p>x" * 100
+    assert len(parse(b"Content-Type: text/html\n\n" + html).links) == 1
+
+
 def test_bare_text_is_a_body():
     assert parse(b"just some words\nand more").text.split() == [
         "just",
@@ -103,6 +112,7 @@ ORIGINAL += b"Message-ID: <1@example.org>\n\nHello\nFrom us\n"
         ORIGINAL.replace(b"your\n order", b"***SPAM*** your order"),
         ENVELOPE + ORIGINAL.replace(b"\nFrom us", b"\n>From us") + b"\n",
         b"\xef\xbb\xbf" + ORIGINAL,
+        b"X-Spamfilter: error\n\xef\xbb\xbf" + ORIGINAL,
     ],
 )
 def test_identity_survives_delivery(delivered):

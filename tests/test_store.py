@@ -60,8 +60,15 @@ def test_another_reader_follows_every_change(trained, location):
     assert len(list(location.glob("table-*"))) == 1
 
 
-@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"\x93NUMPY")])
-def test_a_lost_table_is_rebuilt(trained, location, harm):
+@pytest.mark.parametrize(
+    "harm",
+    [
+        Path.unlink,
+        lambda path: path.write_bytes(b"cut short"),
+        lambda path: path.write_bytes(bytes(50_000) + path.read_bytes()[50_000:]),
+    ],
+)
+def test_a_lost_or_damaged_table_is_rebuilt(trained, location, harm):
     trained.learn(mails("ham", 1, first=300)[0], "ham")
     before = results(trained, PROBES)
     trained.close()
@@ -78,6 +85,15 @@ def test_classifying_does_not_wait_for_a_trainer_or_see_its_unfinished_work(trai
         for raw in SPAM:
             update.forget(api.identify(raw))
         assert results(reader, PROBES) == before
+
+
+def test_a_batch_being_classified_does_not_see_an_update(trained, monkeypatch):
+    monkeypatch.setattr("spamfilter.parallel.BATCH_MESSAGES", 1)
+    before = results(trained, PROBES)
+    running = trained.classify_many(enumerate(PROBES))
+    next(running)
+    trained.forget_many(HAM[:30])
+    assert [result for _, result in running] == before[1:]
 
 
 def test_a_failed_write_changes_nothing(trained, location, monkeypatch):
@@ -153,6 +169,10 @@ def test_training_again_refreshes_features_from_an_older_tokenizer(trained, loca
     assert trained.learn(HAM[0], "ham") == "known"
     assert sql(location, "SELECT sum(tokenizer_version > 0), count(*) FROM messages") == [(1, 120)]
     assert_counts_equal_ledger(location)
+
+
+def test_text_is_taken_as_utf_8(trained):
+    assert trained.classify("Grüße") == trained.classify(bytearray("Grüße".encode()))
 
 
 def test_bad_lessons_are_refused_and_create_nothing(location):

@@ -45,6 +45,10 @@ def test_verdicts_and_client_marks_are_not_features(field):
     assert features(f"{field}: Yes,\n\tscore=9\n".encode() + PLAIN) == features(PLAIN)
 
 
+def test_trailing_spaces_are_not_features():
+    assert features(PLAIN.replace(b"\n", b"  \n").replace(b"\n  \n", b"\n\n")) == features(PLAIN)
+
+
 def test_subject_tags_and_dates_are_not_features():
     assert features(PLAIN.replace(b"your", b"[SPAM] your")) == features(PLAIN)
     dated = b"Received: by mx.example; %b\nDate: %b\n"

@@ -151,5 +151,12 @@ def test_one_unreadable_file_does_not_stop_a_folder():
     assert held() == {"ham": 10, "spam": 0}
 
 
-def test_a_lone_message_needs_a_label():
-    assert_one_line_error(spamfilter("train", write("a.eml", SPAM[0])), 64, "--spam or --ham")
+@pytest.mark.parametrize(
+    "arguments",
+    [("Junk/2025/0000.eml",), ("Junk/2025",), ("--spam", "Junk/2025", "caught"), ("-",)],
+)
+def test_spam_is_not_taken_for_ham_for_want_of_a_label(location, arguments):
+    folder("Junk/2025", SPAM[:2])
+    folder("caught", SPAM[2:])
+    assert_one_line_error(spamfilter("train", *arguments), 64, "--spam")
+    assert not location.exists()

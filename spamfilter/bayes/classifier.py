@@ -29,7 +29,7 @@ def trust(messages: Mapping[Label, int]) -> float:
     return min(min(messages.values()) / TRUSTED_MESSAGES, 1.0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Classifier:
     """Everything needed to score, with no file or database behind it."""
 
@@ -55,10 +55,8 @@ class Classifier:
         if not any(self.sketches.values()):
             return None
         sketch = copies.sketch(features)
-        ham, spam = (copies.closest(sketch, self.sketches[label]) for label in Label)
-        if max(ham, spam) < copies.MIN_SIMILARITY or ham == spam:
-            return None
-        return math.copysign(COPY_LOG_ODDS, spam - ham)
+        ham, spam = (copies.closest_copy(sketch, self.sketches[label]) for label in Label)
+        return None if ham == spam else math.copysign(COPY_LOG_ODDS, spam - ham)
 
     def _untaught(self, features: Features) -> float:
         if self.starter is not None:

@@ -24,12 +24,26 @@ Json = Annotated[bool, typer.Option(classify.JSON_FLAG, help="Print JSON.")]
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code."""
+    _refuse_extra_spam(arguments)
     try:
         code: int | None = app(arguments, prog_name="spamfilter", standalone_mode=False)
     except typer.TyperException as error:
         cause = error.format_message().rstrip(".")
         raise UsageError(f"{cause}; see 'spamfilter --help'") from error
+    except SystemExit as stop:
+        # Typer ends a closed pipe with 1, which means "spam".
+        return os.EX_IOERR if stop.code else os.EX_OK
     return code or os.EX_OK
+
+
+def _refuse_extra_spam(arguments: list[str]) -> None:
+    """In `--spam junk/*`, all paths but the first would be Maildirs, and so ham."""
+    for option, following in zip(arguments, arguments[2:], strict=False):
+        if option == "--spam" and not following.startswith("-"):
+            raise UsageError(
+                f"--spam takes one path, but {following} follows it; "
+                "repeat --spam, name the folder that holds them, or put a MAILDIR first"
+            )
 
 
 def _print_version(is_asked: bool) -> None:
@@ -69,7 +83,7 @@ def _train(
     folders: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[MAILDIR]...",
+            metavar="MAILDIR",
             help="A tree of folders: Junk or Spam is spam, Trash and Drafts are skipped, "
             "the rest is ham.",
         ),
@@ -105,7 +119,7 @@ def _train(
 @with_settings(*LOCATING)
 def _forget(
     *,
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help=_PATH_HELP)],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help=_PATH_HELP)],
     as_json: Json = False,
     settings: Settings,
 ) -> int:
@@ -124,7 +138,7 @@ def _forget(
 @with_settings(*CLASSIFYING)
 def _classify(
     *,
-    paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help=_PATH_HELP)] = None,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help=_PATH_HELP)] = None,
     check: Annotated[
         bool, typer.Option(classify.CHECK_FLAG, help="Exit 1 if any message is spam.")
     ] = False,

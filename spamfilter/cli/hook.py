@@ -32,7 +32,7 @@ def run(arguments: Sequence[str]) -> int:
             return os.EX_TEMPFAIL
         lines = [f"{VERDICT_FIELD}: error"]
     ours = (VERDICT_FIELD, FLAG_FIELD) if with_flag else (VERDICT_FIELD,)
-    return _deliver(splice(raw, lines, replacing=ours))
+    return _deliver(raw, lines, ours)
 
 
 def verdict_lines(result: Result, *, with_flag: bool) -> list[str]:
@@ -56,12 +56,13 @@ def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
         return model.classify(raw)
 
 
-def _deliver(message: bytes) -> int:
+def _deliver(raw: bytes, lines: list[str], ours: Sequence[str]) -> int:
     try:
         # Buffered whatever PYTHONUNBUFFERED says, as an unbuffered write may stop short.
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            output.write(message)
-    except OSError as error:
-        warn(f"cannot write the message ({error.strerror}); deliver it again later")
+            output.write(splice(raw, lines, replacing=ours))
+    except (OSError, MemoryError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "out of memory"
+        warn(f"cannot write the message ({cause}); deliver it again later")
         return os.EX_TEMPFAIL
     return os.EX_OK

@@ -31,12 +31,12 @@ def _dispatch(arguments: list[str]) -> int:
         from spamfilter.cli import hook  # noqa: PLC0415
 
         return hook.run(arguments[1:])
-    if arguments[:1] == ["classify"]:
-        from spamfilter.cli import classify  # noqa: PLC0415
+    with output_checked():
+        if arguments[:1] == ["classify"]:
+            from spamfilter.cli import classify  # noqa: PLC0415
 
-        with output_checked():
             if (code := classify.run_if_plain(arguments[1:])) is not None:
                 return code
-    from spamfilter.cli import app  # noqa: PLC0415
+        from spamfilter.cli import app  # noqa: PLC0415
 
-    return app.run(arguments)
+        return app.run(arguments)

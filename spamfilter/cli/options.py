@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from spamfilter.cli.diagnostics import output_checked
 from spamfilter.cli.settings import SWITCH, Setting, Settings
 
 Command = Callable[..., int]
@@ -21,9 +20,7 @@ def with_settings(*settings: Setting[Any]) -> Callable[[Command], Command]:
         @wraps(command)
         def wrapper(**arguments: object) -> int:
             flags = {setting.name: arguments.pop(setting.name) for setting in settings}
-            # Typer would turn a closed pipe into exit code 1, which means "spam".
-            with output_checked():
-                return command(settings=Settings(flags, os.environ), **arguments)
+            return command(settings=Settings(flags, os.environ), **arguments)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
         parameters = [*own, *map(_parameter, settings)]

@@ -16,8 +16,9 @@ from spamfilter.cli.settings import Settings
 from spamfilter.cli.status import advice, by_class
 from spamfilter.errors import UsageError
 from spamfilter.mailboxes import labelling
-from spamfilter.mailboxes.labelling import Skip, is_labelled_mbox
-from spamfilter.mailboxes.reader import STDIN, Mail
+from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes.reader import Mail
+from spamfilter.mailboxes.roles import Role
 
 _UNREADABLE = "unreadable"
 _REASONS = {
@@ -57,9 +58,10 @@ def run(sources: list[Source], settings: Settings, *, dry_run: bool, as_json: bo
     if not sources:
         raise UsageError("nothing to learn; give --spam PATH, --ham PATH or a Maildir")
     for path, label in sources:
-        # Guessing ham for a lone file would teach it wrong without a word.
-        if label is None and (path == STDIN or os.path.isfile(path)) and not is_labelled_mbox(path):
-            raise UsageError(f"{path} is not a folder; say what it is with --spam or --ham")
+        if label is None and not labelling.can_infer(path):
+            raise UsageError(f"cannot tell what {path} holds; say so with --spam or --ham")
+        if label is Label.HAM and os.path.isdir(path) and labelling.role_of_path(path) is Role.JUNK:
+            warn(f"learning the Junk folder {path} as ham, as told; --spam reverses that")
     tally = _Tally()
     paths = [source.path for source in sources]
     with open_filter(settings) as model, Inputs(paths, "Learning") as inputs:

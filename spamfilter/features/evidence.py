@@ -13,6 +13,8 @@ MAX_BODY_WORDS = 1_200
 """Reading further did not lower the replay loss."""
 MAX_BODY_CHARACTERS = 8_000
 """The same budget for scripts without spaces."""
+LEAD_WORDS, LEAD_CHARACTERS = 8, 80
+"""Short enough to be the author's own words, ahead of any footer."""
 MAX_FIELDS = 100
 MAX_FIELD_CHARACTERS = 400
 """Longer values are signatures and recipient lists."""
@@ -36,6 +38,8 @@ class Evidence(NamedTuple):
 
     body: str
     subject: str
+    lead: str
+    """The subject and the body's first words."""
     author: str
     """The fields that the sender's own software wrote."""
     lines: str
@@ -49,9 +53,11 @@ def gather(message: Message) -> Evidence:
     fields = _fields(message)
     lines = [f"body {body}", *_structure(message, body)]
     lines += [f"field{label} {value}" for label, value in fields]
+    subject = " ".join(value for label, value in fields if label == "subject")
     return Evidence(
         body=body,
-        subject=" ".join(value for label, value in fields if label == "subject"),
+        subject=subject,
+        lead=f"{subject} {visible_line(body, LEAD_WORDS, LEAD_CHARACTERS)}",
         author="\n".join(value for label, value in fields if label in _AUTHOR_FIELDS),
         lines="\n".join(lines),
         html=" ".join(message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS].split())[
@@ -76,11 +82,7 @@ def _fields(message: Message) -> list[tuple[str, str]]:
 
 
 def _field_value(label: str, value: str) -> str:
-    # The parser has unfolded the value, so most need no more than this check.
-    if value.isascii() and value.isprintable():
-        value = value[:MAX_FIELD_CHARACTERS]
-    else:
-        value = visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS)
+    value = visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS)
     # Junk folders are recent and archives old, so dates would teach that new mail is spam.
     if label.endswith("received"):
         return value.rsplit(";", 1)[0]

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Wide = NDArray[np.uint64]
 Offsets = NDArray[np.intp]
 
+HASH_BITS = 30
+
 _SPACE, _NEWLINE = b" \n"
 _FIRST_LEAD_BYTE = 0xC2  # of a multi-byte UTF-8 character
 _PADDING = b" " * 8  # lets an eight-byte window start at any byte of the text
@@ -48,8 +50,8 @@ def _mix(values: Wide) -> Wide:
 
 
 def _narrow(values: Wide, salt: int) -> NDArray[np.uint32]:
-    """Keep 31 bits, leaving the top bit to the caller."""
-    return ((values + np.uint64(salt)) * _ODD_B >> 33).astype(np.uint32)
+    """Keep `HASH_BITS`, leaving the top bits to the caller."""
+    return ((values + np.uint64(salt)) * _ODD_B >> (64 - HASH_BITS)).astype(np.uint32)
 
 
 def _hash_spans(windows: Wide, starts: Offsets, ends: Offsets) -> Wide:
@@ -70,7 +72,7 @@ def tokens_and_pairs(
 
     Every line must start with a token. That one is the line's label and salts the others, so that
     a word in the subject differs from the same word in the body. The hashes of each text's
-    first line get `first_line_mark` as their top bit.
+    first line get `first_line_mark` as their top bits.
     """
     buffer = _Buffer(texts)
     inside = buffer.octets > _SPACE

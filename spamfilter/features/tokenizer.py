@@ -26,8 +26,9 @@ CLOSING_GRAM_BYTES = 400
 """Signatures and unsubscribe lines say much about the sender."""
 AUTHOR_GRAM_BYTES = 600
 
-# The top bit is set on the body's words and word pairs, so that they sort last.
-_WORDING = 1 << 31
+# The top two bits keep the words and word pairs of the lead, and of the body, together when sorted.
+_LEAD = 1 << hashing.HASH_BITS
+_WORDING = 2 << hashing.HASH_BITS
 
 
 @unique
@@ -48,7 +49,7 @@ def tokenize(raws: Sequence[bytes]) -> list[Features]:
         return []
     batch = [gather(parse(raw)) for raw in raws]
     words = [words_only(f"{item.lines}\nhtml {item.html}") for item in batch]
-    tokens = [item.lines.encode() for item in batch]
+    tokens = [words_only(f"lead {item.lead}\n") + item.lines.encode() for item in batch]
     texts = [f" {item.subject} {item.body}".encode() for item in batch]
     ends = [
         text[:OPENING_GRAM_BYTES] + text[OPENING_GRAM_BYTES:][-CLOSING_GRAM_BYTES:]
@@ -58,7 +59,7 @@ def tokenize(raws: Sequence[bytes]) -> list[Features]:
     authors = [f" {item.author} ".encode()[:AUTHOR_GRAM_BYTES] for item in batch]
     families = (
         *hashing.tokens_and_pairs(words, _Salt.WORD, _Salt.WORD_PAIR, _WORDING),
-        *hashing.tokens_and_pairs(tokens, _Salt.TOKEN, _Salt.TOKEN_PAIR, 0),
+        *hashing.tokens_and_pairs(tokens, _Salt.TOKEN, _Salt.TOKEN_PAIR, _LEAD),
         hashing.four_grams(ends, _Salt.BODY_GRAM),
         hashing.four_grams(subjects, _Salt.SUBJECT_GRAM),
         hashing.four_grams(authors, _Salt.AUTHOR_GRAM),
@@ -73,6 +74,12 @@ def tokenize(raws: Sequence[bytes]) -> list[Features]:
 def wording(features: Features) -> Features:
     """Select the words and word pairs of the body: what a message says, whoever sent it."""
     return features[features.searchsorted(np.uint32(_WORDING)) :]
+
+
+def lead(features: Features) -> Features:
+    """Select the words and word pairs of the subject and of the body's opening."""
+    start, end = features.searchsorted(np.array([_LEAD, _WORDING], np.uint32))
+    return features[start:end]
 
 
 def _as_set(hashes: NDArray[np.uint32]) -> Features:

@@ -8,6 +8,7 @@ import webencodings
 
 # Up to the first line with other characters, such as a list's footer or a misplaced boundary.
 _BASE64_LINES = re.compile(rb"\s*+(?:[A-Za-z0-9+/]++=*+[ \t\r]*+(?:\n\s*+|\Z))*+")
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045 section 6.7, rule 3
 _STRAY_BYTES = "spamfilter.stray-bytes"
 
 
@@ -23,7 +24,7 @@ codecs.register_error(_STRAY_BYTES, _read_as_windows_1252)
 def undo_transfer_encoding(payload: bytes, encoding: str, defects: list[str]) -> bytes:
     """Return the part's own bytes, and add to `defects` what was wrong."""
     if encoding == "quoted-printable":
-        return binascii.a2b_qp(payload)
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", payload))
     if encoding != "base64":
         return payload
     encoded = _BASE64_LINES.match(payload)

@@ -41,22 +41,24 @@ def starts_with_field(message: bytes) -> bool:
     return _FIELD_START.match(message) is not None
 
 
-def header_length(message: bytes) -> int:
+def _header_end(message: bytes, start: int = 0) -> int:
     """Return the offset of the blank line that ends the header, or the length without one."""
-    if message.startswith((b"\n", b"\r\n")):
-        return 0
-    blank = _BLANK_LINE.search(message)
+    if message.startswith((b"\n", b"\r\n"), start):
+        return start
+    blank = _BLANK_LINE.search(message, start)
     return blank.start() + 1 if blank else len(message)
 
 
 def split(raw: bytes) -> tuple[bytes, bytes]:
     """Return the header block and the rest. Bare text has an empty header."""
-    return split_part(unwrap(raw))
+    head, rest = split_part(unwrap(raw))
+    # A file's byte-order mark ends up inside the header when a field is put before it.
+    return head.replace(b"\n" + BOM_UTF8, b"\n"), rest
 
 
 def split_part(part: bytes) -> tuple[bytes, bytes]:
     """Do the same for a MIME part, where a leading blank line means that there is no header."""
-    end = header_length(part) if starts_with_field(part) else 0
+    end = _header_end(part) if starts_with_field(part) else 0
     return part[:end], part[end:]
 
 
@@ -69,13 +71,12 @@ def fields_named(names: Iterable[str]) -> re.Pattern[bytes]:
 def splice(raw: bytes, lines: Iterable[str], replacing: Iterable[str]) -> bytes:
     """Put `lines` at the top of the header and remove every field named in `replacing`."""
     start = envelope_length(raw)
-    message = raw[start:]
-    end = header_length(message)
-    first_line = message[: message.find(b"\n") + 1] or raw[:start]
+    end = _header_end(raw, start)
+    first_line = raw[start : raw.find(b"\n", start) + 1] or raw[:start]
     ending = b"\r\n" if first_line.endswith(b"\r\n") else b"\n"
-    kept = fields_named(replacing).sub(b"", message[:end])
+    kept = fields_named(replacing).sub(b"", raw[start:end])
     # An indented first line would fold into our field and let the sender extend it.
     stray = _STRAY_CONTINUATIONS.match(kept)
     top = stray.end() if stray else 0
     added = b"".join(line.encode("ascii") + ending for line in lines)
-    return b"".join((raw[:start], kept[:top], added, kept[top:], message[end:]))
+    return b"".join((raw[:start], kept[:top], added, kept[top:], memoryview(raw)[end:]))

@@ -21,10 +21,12 @@ MAX_TEXT_BYTES = 400_000
 """Decoded over all text parts; far more than the tokenizer's budgets use."""
 MAX_PARTS = 200
 MAX_DEPTH = 20
+MAX_CONTAINER_BYTES = 256 << 20
+"""Quartered at each level of nesting, since each level copies what it holds."""
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 _BOUNDARY = re.compile(r"""boundary\s*=\s*(?:"([^"]+)"|([^\s;"]+))""", re.IGNORECASE)
-_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
+_MEDIA_TYPE = re.compile(r"[\w.+-]{1,127}/[\w.+-]{1,127}")  # RFC 6838 section 4.2
 
 
 @dataclass(slots=True)
@@ -97,6 +99,7 @@ def _shown_parts(
         if depth == MAX_DEPTH:
             message.defects.append("nesting")
             return []
+        body = body[: max(MAX_CONTAINER_BYTES >> 2 * depth, MAX_TEXT_BYTES)]
         pieces = (
             [header.unwrap(body)]
             if media_type == "message/rfc822"

@@ -23,12 +23,18 @@ def role_of_path(path: str) -> Role:
     return roles.of_folder(os.path.basename(parent) if name in ("cur", "new", "mbox") else name)
 
 
-def is_labelled_mbox(path: str) -> bool:
-    """Tell whether a file says what it holds: by a name such as Junk, or by Gmail's labels."""
-    first = next(read(path)) if path != STDIN else None
-    return isinstance(first, Mail) and (
-        role_of_path(path) is not Role.KEPT or roles.has_gmail_labels(first.raw)
-    )
+def can_infer(path: str) -> bool:
+    """Tell whether a path says what it holds. A guess of ham could teach spam wrong."""
+    if path == STDIN:
+        return False
+    if not os.path.exists(path) or role_of_path(path) is not Role.KEPT:
+        return True
+    if os.path.isdir(path):
+        # Junk/2023 is spam, but spam/Maildir may be anyone's inbox.
+        parent = os.path.basename(os.path.dirname(os.path.normpath(path)))
+        return roles.of_folder(parent) is Role.KEPT
+    first = next(read(path)) if os.path.isfile(path) else None
+    return isinstance(first, Mail) and roles.has_gmail_labels(first.raw)
 
 
 def as_given(mail: Mail, label: Label) -> Label | Skip:

@@ -14,6 +14,7 @@ _SEPARATOR = re.compile(
     rb"\n(?=From (?:[^\n]{0,300}\d:\d\d[^\n]{0,60}|\S{0,300}[ \r]{0,2})\n>?%b[ \t]*:)"
     % header.FIELD_NAME
 )
+_GIT_ENVELOPE = re.compile(rb"From [0-9a-f]+ Mon Sep 17 00:00:00 2001")
 _LONGEST_SEPARATOR_BYTES = 1_000
 _QUOTED_FROM = re.compile(rb"\n>(?=>*From )")
 
@@ -26,6 +27,8 @@ def split(chunks: Iterable[bytes], max_message_bytes: int) -> Iterator[bytes]:
         pending += chunk
         start = 0
         for end in [separator.end() for separator in _SEPARATOR.finditer(pending, searched)]:
+            if _GIT_ENVELOPE.match(pending, end) and not _GIT_ENVELOPE.match(pending, start):
+                continue  # a patch pasted into a message
             yield _QUOTED_FROM.sub(b"\n", pending[start:end])
             start = end
         del pending[:start]

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from spamfilter.errors import UnreadableError
@@ -11,15 +12,15 @@ from spamfilter.mailboxes.roles import Role
 
 # What Dovecot, Courier, MH, Thunderbird, Apple Mail and file managers keep beside the mail.
 _HOUSEKEEPING = re.compile(
-    r"\.(?!.*(?:\.eml|\.mbox)$).*|dovecot[.-].*|courier.*|subscriptions|maildirfolder|maildirsize"
-    r"|table_of_contents|Thumbs\.db|desktop\.ini|filterlog\.html|[,#]\d+"
+    r"\..*|dovecot[.-].*|courier(?:imap|pop3).*|subscriptions|maildirfolder|maildirsize"
+    r"|table_of_contents|Thumbs\.db|desktop\.ini|filterlog\.html"
     r"|.*\.(?:msf|dat|plist|lock|sieve|svbin|cmeta|ibex\.index.*|ev-summary.*)"
 )
+_REMOVED_BY_MH = re.compile(r"[,#]\d+")
 _HOUSEKEEPING_FOLDERS = re.compile(
     r"\.git|\.notmuch|\.imap|\.mu|sieve|courierimap.*|fts-flatcurve|xapian-indexes|.*\.mozmsgs"
 )
-_MAILDIR_CONTENT = frozenset({"cur", "new"})
-_ONE_MESSAGE = re.compile(r"\d+|.*\.eml(?:\.\w+)?", re.IGNORECASE)  # MH's names, and .eml
+_ONE_MESSAGE = re.compile(r".*\.eml(?:\.\w+)?", re.IGNORECASE)
 
 
 class MailFile(NamedTuple):
@@ -49,7 +50,7 @@ def list_files(path: str, *, junk_first: bool = False) -> Iterator[MailFile | Un
 
 def _mail_file(path: str, folder: str, role: Role) -> MailFile:
     parent, name = os.path.split(path)
-    if os.path.basename(parent) in _MAILDIR_CONTENT:
+    if _is_maildir_content(parent):
         role = roles.strongest((role, roles.of_maildir_file(name)))
         return MailFile(path, os.path.dirname(parent), role, may_be_mbox=False)
     return MailFile(path, folder, role, may_be_mbox=not _ONE_MESSAGE.fullmatch(name))
@@ -68,9 +69,9 @@ def _walk(
     except OSError as error:
         yield unreadable(folder, error)
         return
-    if junk_first and os.path.basename(folder) not in _MAILDIR_CONTENT:
+    if junk_first and not _is_maildir_content(folder):
         entries.sort(key=lambda entry: not _is_junk(entry.name))
-    is_maildir = any(entry.name in _MAILDIR_CONTENT for entry in entries)
+    is_maildir = any(entry.name == "cur" for entry in entries)
     for entry in entries:
         if not _is_folder(entry):
             if not _is_housekeeping(entry):
@@ -81,6 +82,11 @@ def _walk(
         ):
             own_role = roles.strongest((role, roles.of_folder(entry.name)))
             yield from _walk(entry.path, own_role, seen, junk_first)
+
+
+def _is_maildir_content(folder: str) -> bool:
+    parent, name = os.path.split(folder.rstrip("/"))
+    return name == "cur" or (name == "new" and os.path.isdir(os.path.join(parent, "cur")))
 
 
 def _is_junk(name: str) -> bool:
@@ -97,5 +103,11 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _is_housekeeping(entry: os.DirEntry[str]) -> bool:
     # Opening a pipe or a socket would block. A broken link is kept, to be reported.
-    is_special = not entry.is_symlink() and not entry.is_file()
-    return is_special or _HOUSEKEEPING.fullmatch(entry.name) is not None
+    if not (entry.is_symlink() or entry.is_file()) or _REMOVED_BY_MH.fullmatch(entry.name):
+        return True
+    if not _HOUSEKEEPING.fullmatch(entry.name):
+        return False
+    # People also give such names to their mboxes.
+    with suppress(OSError), open(entry.path, "rb") as file:
+        return file.read(5) != b"From "
+    return True

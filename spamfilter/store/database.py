@@ -2,9 +2,8 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError
@@ -16,27 +15,31 @@ APPLICATION_ID = int.from_bytes(b"spmf")
 BUSY_TIMEOUT_SECONDS = 600
 """How long one trainer waits for another; a refit of a full model takes seconds."""
 
-_SCHEMA = (
-    """CREATE TABLE messages (
-        id INTEGER PRIMARY KEY,
-        identity BLOB NOT NULL UNIQUE,
-        label TEXT NOT NULL CHECK (label IN ('ham', 'spam')),
-        inferred INTEGER NOT NULL,
-        tokenizer_version INTEGER NOT NULL,
-        learned_at INTEGER NOT NULL,            -- Unix time
-        sketch BLOB NOT NULL,
-        weight INTEGER,                         -- NULL until it has been weighed
-        table_weight INTEGER NOT NULL DEFAULT 0 -- the part that the scoring table's file holds
-    )""",
-    # Apart, so that changing a weight does not rewrite kilobytes.
-    "CREATE TABLE features (id INTEGER PRIMARY KEY, hashes BLOB NOT NULL)",
-    "CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL)",
-    "CREATE INDEX by_label ON messages (label, identity)",
-    "CREATE INDEX by_weight ON messages (label, weight)",
-    "CREATE INDEX ahead_of_table ON messages (id) WHERE weight != table_weight",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+_SCHEMA = f"""
+PRAGMA page_size = 16384;
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    identity BLOB NOT NULL UNIQUE,
+    label TEXT NOT NULL CHECK (label IN ('ham', 'spam')),
+    inferred INTEGER NOT NULL,
+    tokenizer_version INTEGER NOT NULL,
+    learned_at INTEGER NOT NULL,            -- Unix time
+    sketch BLOB NOT NULL,
+    weight INTEGER,                         -- NULL until it has been weighed
+    table_weight INTEGER NOT NULL DEFAULT 0 -- the part that the scoring table's file holds
+);
+-- Apart, so that changing a weight does not rewrite kilobytes.
+CREATE TABLE features (id INTEGER PRIMARY KEY, hashes BLOB NOT NULL);
+CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL);
+CREATE INDEX by_label ON messages (label, identity);
+CREATE INDEX by_weight ON messages (label, weight);
+CREATE INDEX ahead_of_table ON messages (id) WHERE weight != table_weight;
+COMMIT;
+PRAGMA journal_mode = WAL;
+"""
 
 
 def damaged(folder: Path, cause: object) -> ModelFormatError:
@@ -53,7 +56,7 @@ def explained(folder: Path, action: str) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.DatabaseError) as error:
-        code = _primary_code(error)
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
             raise damaged(folder, error) from error
         if code == sqlite3.SQLITE_BUSY:
@@ -66,10 +69,6 @@ def explained(folder: Path, action: str) -> Iterator[None]:
         ) from error
 
 
-def _primary_code(error: Exception) -> int:
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
 def open_existing(folder: Path) -> sqlite3.Connection | None:
     """Connect, or return None if nothing has been learned there. Creates no model."""
     path = folder / LEDGER_NAME
@@ -77,51 +76,33 @@ def open_existing(folder: Path) -> sqlite3.Connection | None:
         path.stat()
     except FileNotFoundError:
         return None
-    # SQLite reads a WAL database through two side files. Where they are absent and we cannot make
-    # them, no trainer is at work and the main file is whole.
-    frozen = not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
+    # SQLite reads a WAL database through two side files. Where they are absent no trainer is at
+    # work and the main file is whole, so a read-only model can do without them.
+    writable = os.access(folder, os.W_OK) and os.access(path, os.W_OK)
+    frozen = not writable and not Path(f"{path}-wal").exists()
     connection = _connect(path, "immutable=1" if frozen else "mode=rw")
     try:
-        if _has_schema(connection, folder):
-            return connection
+        _check_format(connection, folder)
     except BaseException:
         connection.close()
         raise
-    connection.close()
-    return None
+    return connection
 
 
 def create(folder: Path) -> None:
     """Make an empty model, closed to other users, unless another process just has."""
-    path = folder / LEDGER_NAME
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        path.touch(mode=0o600, exist_ok=False)
-    connection = _connect(path, "mode=rw")
+    # Built aside, so that a ledger without its schema can only be a damaged one.
+    draft = folder / f"{LEDGER_NAME}.{os.urandom(4).hex()}.draft"
     try:
-        connection.execute("PRAGMA page_size = 16384")
-        _enter_wal_mode(connection)
-        connection.execute("BEGIN IMMEDIATE")
-        if not _has_schema(connection, folder):
-            for statement in _SCHEMA:
-                connection.execute(statement)
-        connection.execute("COMMIT")
+        draft.touch(mode=0o600, exist_ok=False)
+        with closing(_connect(draft, "mode=rw")) as connection:
+            connection.executescript(_SCHEMA)
+        with suppress(FileExistsError):
+            os.link(draft, folder / LEDGER_NAME)
     finally:
-        connection.close()
-
-
-def _enter_wal_mode(connection: sqlite3.Connection) -> None:
-    # This statement ignores the busy timeout when two processes create a model at once.
-    deadline = time.monotonic() + BUSY_TIMEOUT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-        else:
-            return
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
@@ -134,13 +115,9 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     )
 
 
-def _has_schema(connection: sqlite3.Connection, folder: Path) -> bool:
-    application, version, tables = connection.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master)"
-        " FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if (application, version, tables) == (0, 0, 0):
-        return False
+def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
+    query = "SELECT * FROM pragma_application_id, pragma_user_version"
+    application, version = connection.execute(query).fetchone()
     if application != APPLICATION_ID or version < 1:
         raise damaged(folder, f"{LEDGER_NAME} is not a spamfilter ledger")
     if version > FORMAT_VERSION:
@@ -148,4 +125,3 @@ def _has_schema(connection: sqlite3.Connection, folder: Path) -> bool:
             f"the model in {folder} has format {version}, newer than this release's "
             f"{FORMAT_VERSION}; upgrade spamfilter, or name another --model"
         )
-    return True

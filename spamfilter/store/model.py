@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakSet
 
 from spamfilter.bayes.classifier import Classifier, trust
 from spamfilter.bayes.counts import Counts
@@ -48,6 +50,7 @@ class Model:
         self._state = State()
         self._counts = Counts()
         self._classifier: Classifier | None = None
+        self._lent: WeakSet[Classifier] = WeakSet()
         self.exists()  # a broken model fails here, not at its first use
 
     def exists(self) -> bool:
@@ -69,7 +72,7 @@ class Model:
         return row.entry if row else None
 
     def classifier(self) -> Classifier:
-        """Return a classifier for the latest commit. Valid until the next `update`."""
+        """Return a classifier for the latest commit. No later update changes it."""
         with self._reading() as ledger:
             if ledger:
                 self._catch_up(ledger)
@@ -84,7 +87,10 @@ class Model:
                     {label: ledger.sketches(label, limit) if ledger else b"" for label in Label},
                     load_starter() if young and self._starter else None,
                 )
-            return self._classifier
+            # A copy, so that we can tell when the caller is done with our counts.
+            lent = replace(self._classifier)
+            self._lent.add(lent)
+            return lent
 
     def status(self) -> Status:
         """Summarise the model."""
@@ -109,6 +115,8 @@ class Model:
             ledger = self._open() or self._create()
             try:
                 with ledger.transaction(writing=True):
+                    if any(lent.counts is self._counts for lent in self._lent):
+                        self._loaded_version = None  # work on counts of our own
                     self._catch_up(ledger)
                     old_table = self._state.table
                     update = Update(ledger, self._state, self._counts)
@@ -133,7 +141,7 @@ class Model:
         state = self._state
         state.totals = self._counts.totals.copy()
         if update.table_is_outdated or len(ledger.ahead_of_table()) > MAX_AHEAD_OF_TABLE:
-            state.table = table.new_name() if any(state.totals.values()) else None
+            state.table = table.new_name(self._counts.table) if any(state.totals.values()) else None
             if state.table:
                 table.write(self._folder, state.table, self._counts.table)
             ledger.mark_table_written()

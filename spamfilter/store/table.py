@@ -17,9 +17,14 @@ from spamfilter.store.records import State
 _PREFIX = "table-"
 
 
-def new_name() -> str:
-    """Return a name that no table has had."""
-    return f"{_PREFIX}{os.urandom(8).hex()}.npy"
+def new_name(table: Table) -> str:
+    """Return a name that no table has had. It ends in the table's checksum."""
+    return f"{_PREFIX}{os.urandom(8).hex()}-{_checksum(table)}"
+
+
+def _checksum(table: Table) -> str:
+    # A plain sum finds damage at the speed of memory.
+    return f"{table.view(np.uint64).sum():016x}"
 
 
 def size_bytes(state: State) -> int:
@@ -48,10 +53,10 @@ def _add(counts: Counts, ledger: Ledger, *, in_table: bool) -> None:
 
 def _map(path: Path) -> Table | None:
     try:
-        table: Table = np.asarray(np.lib.format.open_memmap(path, mode="c"))
+        table: Table = np.asarray(np.memmap(path, np.int32, mode="c")).reshape(SLOTS, 2)
     except (OSError, ValueError):
         return None
-    return table if table.shape == (SLOTS, 2) and table.dtype == np.int32 else None
+    return table if path.name.endswith(_checksum(table)) else None
 
 
 def write(folder: Path, name: str, table: Table) -> None:
@@ -60,7 +65,7 @@ def write(folder: Path, name: str, table: Table) -> None:
     try:
         draft.touch(mode=0o600, exist_ok=False)
         with draft.open("wb") as file:
-            np.save(file, table)
+            file.write(table.data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(folder / name)
@@ -70,6 +75,6 @@ def write(folder: Path, name: str, table: Table) -> None:
 
 def remove_all_but(folder: Path, name: str | None) -> None:
     """Delete older tables and those of killed trainers. The caller holds the write lock."""
-    for path in folder.glob(f"{_PREFIX}*.npy*"):
+    for path in folder.glob(f"{_PREFIX}*"):
         if path.name != name:
             path.unlink(missing_ok=True)
