@@ -9,7 +9,7 @@ from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.counts import log_likelihood_ratio, per_length
 from spamfilter.features.tokenizer import Features, wording
 
-CALIBRATION = Calibration(slope=6.1, intercept=-0.5)
+CALIBRATION = Calibration(slope=6.4, intercept=-0.5)
 """Flatter and lower than its own old mail would allow, as today's ham resembles that spam."""
 
 # Above the usual half, so that a long newsletter does not become spam by its length.
