@@ -1,7 +1,7 @@
 """Choose each message's weight: the error that the model so far makes on it.
 
-This is discriminative frequency estimation (Su, Zhang, Ling and Matwin, ICML 2008). A weight is
-right only beside the others, so `refit` chooses them all afresh with the classes mixed.
+This is discriminative frequency estimation. A weight is right only beside the others, so
+`refit` chooses them all afresh with the classes mixed.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence

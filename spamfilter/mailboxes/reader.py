@@ -45,11 +45,11 @@ def read(
     stdin = MailFile(STDIN, STDIN, Role.KEPT, may_be_mbox=True)
     is_empty = True
     for file in [stdin] if path == STDIN else list_files(path, junk_first=junk_first):
-        for found in (
-            _read_file(file, file.path == path, on_progress)
-            if isinstance(file, MailFile)
-            else [file]
-        ):
+        if isinstance(file, UnreadableError):
+            is_empty = False
+            yield file
+            continue
+        for found in _read_file(file, file.path == path, on_progress):
             is_empty = False
             yield found
     if is_empty:

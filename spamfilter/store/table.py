@@ -1,6 +1,6 @@
 """The scoring table's file: written once, then mapped by every reader.
 
-The ledger names the file and says which weights it holds. A file is durable before the ledger names
+The ledger names the file and says which weights it holds. A file is whole before the ledger names
 it and never changes, so a reader sees all of an update or none, without waiting.
 """
 
