@@ -1,7 +1,7 @@
 """Apply a function to a stream of messages on several cores, in order and in bounded memory.
 
 Workers are forked, so they start at once and share the scoring table. joblib's streaming backend
-starts new interpreters, which would take a third of the time that a large folder needs.
+starts new interpreters, each of which must import NumPy and open the model again.
 """
 
 import os
@@ -70,19 +70,16 @@ def _in_workers(
     from multiprocessing import get_context  # noqa: PLC0415
 
     pool = ProcessPoolExecutor(jobs, get_context("fork"), _start_worker, (work,))
-    ahead: deque[tuple[list[Tag], Future[Sequence[Answer]]]] = deque()
-    sizes: deque[int] = deque()
+    ahead: deque[tuple[list[Tag], int, Future[Sequence[Answer]]]] = deque()
     try:
         for tags, raws in batches:
-            ahead.append((tags, pool.submit(_run, raws)))
-            sizes.append(sum(map(len, raws)))
+            ahead.append((tags, sum(map(len, raws)), pool.submit(_run, raws)))
             while len(ahead) > jobs * _BATCHES_AHEAD_PER_WORKER or (
-                len(ahead) > 1 and sum(sizes) > _MAX_BYTES_AHEAD
+                len(ahead) > 1 and sum(size for _, size, _ in ahead) > _MAX_BYTES_AHEAD
             ):
-                done_tags, answers = ahead.popleft()
-                sizes.popleft()
+                done_tags, _, answers = ahead.popleft()
                 yield from zip(done_tags, answers.result(), strict=True)
-        for tags, answers in ahead:
+        for tags, _, answers in ahead:
             yield from zip(tags, answers.result(), strict=True)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -45,12 +45,13 @@ def list_files(path: str, *, junk_first: bool = False) -> Iterator[MailFile | Un
     if os.path.isdir(path):
         yield from _walk(path, Role.KEPT, set(), junk_first)
     else:
-        yield _mail_file(path, os.path.dirname(path), Role.KEPT)
+        folder = os.path.dirname(path)
+        yield _mail_file(path, folder, Role.KEPT, _is_maildir_content(folder))
 
 
-def _mail_file(path: str, folder: str, role: Role) -> MailFile:
+def _mail_file(path: str, folder: str, role: Role, in_maildir: bool) -> MailFile:
     parent, name = os.path.split(path)
-    if _is_maildir_content(parent):
+    if in_maildir:
         role = roles.strongest((role, roles.of_maildir_file(name)))
         return MailFile(path, os.path.dirname(parent), role, may_be_mbox=False)
     return MailFile(path, folder, role, may_be_mbox=not _ONE_MESSAGE.fullmatch(name))
@@ -69,16 +70,17 @@ def _walk(
     except OSError as error:
         yield unreadable(folder, error)
         return
-    if junk_first and not _is_maildir_content(folder):
+    in_maildir = _is_maildir_content(folder)
+    if junk_first and not in_maildir:
         entries.sort(key=lambda entry: not _is_junk(entry.name))
-    is_maildir = any(entry.name == "cur" for entry in entries)
+    is_maildir_root = any(entry.name == "cur" for entry in entries)
     for entry in entries:
         if not _is_folder(entry):
             if not _is_housekeeping(entry):
-                yield _mail_file(entry.path, folder, role)
+                yield _mail_file(entry.path, folder, role, in_maildir)
         # A Maildir's tmp holds deliveries that are still being written.
         elif not (
-            _HOUSEKEEPING_FOLDERS.fullmatch(entry.name) or (is_maildir and entry.name == "tmp")
+            _HOUSEKEEPING_FOLDERS.fullmatch(entry.name) or (is_maildir_root and entry.name == "tmp")
         ):
             own_role = roles.strongest((role, roles.of_folder(entry.name)))
             yield from _walk(entry.path, own_role, seen, junk_first)

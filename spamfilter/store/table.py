@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from spamfilter.bayes.counts import SLOTS, Counts, Table
+from spamfilter.bayes.verdict import Label
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import State
 
@@ -37,17 +38,17 @@ def load_counts(folder: Path, ledger: Ledger, state: State) -> Counts:
     mapped = _map(folder / state.table) if state.table else None
     counts = Counts() if mapped is None else Counts(mapped)
     if state.table and mapped is None:
-        _add(counts, ledger, in_table=True)
+        _add(counts, ledger, ledger.in_table())
         # Only saves the next reader this work, so a read-only model does without.
         with suppress(OSError):
             write(folder, state.table, counts.table)
-    _add(counts, ledger, in_table=False)
+    _add(counts, ledger, ledger.ahead_of_table())
     counts.totals = state.totals.copy()
     return counts
 
 
-def _add(counts: Counts, ledger: Ledger, *, in_table: bool) -> None:
-    for row_id, label, weight in ledger.in_table() if in_table else ledger.ahead_of_table():
+def _add(counts: Counts, ledger: Ledger, weights: list[tuple[int, Label, int]]) -> None:
+    for row_id, label, weight in weights:
         counts.add(ledger.features(row_id), label, weight)
 
 

@@ -25,7 +25,7 @@ class Update:
 
     def __init__(self, ledger: Ledger, state: State, counts: Counts) -> None:
         self._ledger = ledger
-        self.state = state
+        self._state = state
         self.counts = counts
         self.table_is_outdated = False
         """The table's file holds weight that the ledger no longer has."""
@@ -41,7 +41,7 @@ class Update:
         if old:
             self._remove(old)
         self._ledger.insert(identity, entry, features, sketch)
-        self.state.messages[entry.label] += 1
+        self._state.messages[entry.label] += 1
 
     def forget(self, identity: bytes) -> bool:
         """Remove a message, and tell whether it was known."""
@@ -63,20 +63,20 @@ class Update:
     def _remove(self, row: Row) -> None:
         if row.weight:
             self.counts.add(self._ledger.features(row.id), row.entry.label, -row.weight)
-            self.state.removed += row.weight
+            self._state.removed += row.weight
             self.table_is_outdated = True
         self._ledger.delete(row.id)
-        self.state.messages[row.entry.label] -= 1
+        self._state.messages[row.entry.label] -= 1
 
     def _weigh(self, row_id: int, label: Label) -> None:
         weight = 0
-        if all(self.state.fitted.values()):
+        if all(self._state.fitted.values()):
             weight, _ = trainer.teach(self.counts, self._ledger.features(row_id), label)
         self._ledger.set_weight(row_id, weight)
-        self.state.skew += weight if label is Label.SPAM else -weight
+        self._state.skew += weight if label is Label.SPAM else -weight
 
     def _refit_is_due(self) -> bool:
-        state = self.state
+        state = self._state
         disturbance = abs(state.skew) + state.removed
         sizes = ((state.messages[label], state.fitted[label]) for label in Label)
         return disturbance > REFIT_DISTURBANCE * sum(self.counts.totals.values()) or any(
@@ -89,7 +89,7 @@ class Update:
         )
         self._ledger.replace_weights(fit.weights)
         self.counts = fit.counts
-        self.state.calibration = fit.calibration
-        self.state.fitted = self.state.messages.copy()
-        self.state.skew = self.state.removed = 0
+        self._state.calibration = fit.calibration
+        self._state.fitted = self._state.messages.copy()
+        self._state.skew = self._state.removed = 0
         self.table_is_outdated = True
