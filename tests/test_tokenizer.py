@@ -71,6 +71,11 @@ def test_the_same_words_give_the_same_wording(disguised):
     assert words(f"Subject: x\n\n{disguised}".encode()) == words(b"Subject: y\n\ncheap pills")
 
 
+def test_composed_and_decomposed_accents_give_the_same_features():
+    html = "Content-Type: text/html\n\n<p>caf{}</p>"
+    assert features(html.format("\u00e9").encode()) == features(html.format("e\u0301").encode())
+
+
 def test_a_word_is_present_once_and_counts_apart_in_each_field():
     assert words(b"\nfree free free") == words(b"\nfree free")
     assert words(b"Subject: free\n\n") == words(b"Subject: other\n\n")

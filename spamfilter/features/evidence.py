@@ -54,15 +54,14 @@ def gather(message: Message) -> Evidence:
     lines = [f"body {body}", *_structure(message, body)]
     lines += [f"field{label} {value}" for label, value in fields]
     subject = " ".join(value for label, value in fields if label == "subject")
+    source = message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS]
     return Evidence(
         body=body,
         subject=subject,
         lead=f"{subject} {visible_line(body, LEAD_WORDS, LEAD_CHARACTERS)}",
         author="\n".join(value for label, value in fields if label in _AUTHOR_FIELDS),
         lines="\n".join(lines),
-        html=" ".join(message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS].split())[
-            :MAX_HTML_SOURCE_CHARACTERS
-        ],
+        html=visible_line(source, MAX_HTML_SOURCE_CHARACTERS, MAX_HTML_SOURCE_CHARACTERS),
     )
 
 
