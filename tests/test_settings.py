@@ -4,7 +4,8 @@ import pytest
 from support import write
 
 from spamfilter import SettingsError
-from spamfilter.cli.settings import FILTERING, MODEL, SPAM_CUTOFF, STARTER, Settings
+from spamfilter.cli.settings.common import FILTERING, MODEL, SPAM_CUTOFF, STARTER
+from spamfilter.cli.settings.resolve import Settings
 
 
 def test_a_flag_beats_the_environment_the_file_and_the_default(tmp_path):

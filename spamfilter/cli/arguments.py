@@ -7,7 +7,7 @@ the hook must still find `--on-error` behind one.
 from collections.abc import Sequence
 from typing import Any
 
-from spamfilter.cli.settings import SWITCH, Setting
+from spamfilter.cli.settings.kinds import SWITCH, Setting
 
 
 def parse_flags(

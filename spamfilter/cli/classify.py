@@ -9,7 +9,8 @@ from spamfilter.cli.arguments import parse_flags
 from spamfilter.cli.diagnostics import printable
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import job_count, open_filter
-from spamfilter.cli.settings import CLASSIFYING, Settings
+from spamfilter.cli.settings.common import CLASSIFYING
+from spamfilter.cli.settings.resolve import Settings
 from spamfilter.mailboxes.reader import STDIN
 
 EXIT_SPAM = 1

@@ -6,7 +6,7 @@ from itertools import chain
 
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import open_filter
-from spamfilter.cli.settings import Settings
+from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.status import by_class
 
 

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from spamfilter.bayes.verdict import Result, Verdict
 from spamfilter.cli.arguments import parse_flags
 from spamfilter.cli.diagnostics import report, warn
-from spamfilter.cli.settings import FILTERING, ON_ERROR, SPAM_FLAG, Settings
+from spamfilter.cli.settings.common import FILTERING, ON_ERROR, SPAM_FLAG
+from spamfilter.cli.settings.resolve import Settings
 from spamfilter.errors import NotMailError, UsageError
 from spamfilter.mail.annotations import FLAG_FIELD, VERDICT_FIELD
 from spamfilter.mail.header import splice

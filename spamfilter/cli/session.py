@@ -2,7 +2,8 @@
 
 from spamfilter.api import Filter
 from spamfilter.bayes.verdict import Cutoffs
-from spamfilter.cli.settings import HAM_CUTOFF, JOBS, MODEL, SPAM_CUTOFF, STARTER, Settings
+from spamfilter.cli.settings.common import HAM_CUTOFF, JOBS, MODEL, SPAM_CUTOFF, STARTER
+from spamfilter.cli.settings.resolve import Settings
 from spamfilter.parallel import available_cores
 
 

@@ -9,7 +9,7 @@ from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.diagnostics import printable
 from spamfilter.cli.session import open_filter
-from spamfilter.cli.settings import Settings
+from spamfilter.cli.settings.resolve import Settings
 
 _LOPSIDED_RATIO = 20
 

@@ -12,7 +12,7 @@ from spamfilter.bayes.verdict import Label
 from spamfilter.cli.diagnostics import printable, warn
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import job_count, open_filter
-from spamfilter.cli.settings import Settings
+from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.status import advice, by_class
 from spamfilter.errors import UsageError
 from spamfilter.mailboxes import labelling

@@ -8,9 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from spamfilter.cli.settings import SWITCH, Setting, Settings
+from spamfilter.cli.classify import JSON_FLAG
+from spamfilter.cli.settings.kinds import SWITCH, Setting
+from spamfilter.cli.settings.resolve import Settings
 
 Command = Callable[..., int]
+
+PATH_HELP = "A message, an mbox, a Maildir, an MH or plain folder, compressed or not; - is stdin."
+Json = Annotated[bool, typer.Option(JSON_FLAG, help="Print JSON.")]
 
 
 def with_settings(*settings: Setting[Any]) -> Callable[[Command], Command]:

@@ -1,0 +1,71 @@
+"""The commands that teach a model."""
+
+from typing import Annotated
+
+import typer
+
+from spamfilter.bayes.verdict import Label
+from spamfilter.cli import forget, train
+from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
+from spamfilter.cli.settings.common import JOBS, LOCATING
+from spamfilter.cli.settings.resolve import Settings
+
+app = typer.Typer()
+
+
+@app.command("train")
+@with_settings(*LOCATING, JOBS)
+def _train(
+    *,
+    folders: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="MAILDIR",
+            help="A tree of folders: Junk or Spam is spam, Trash and Drafts are skipped, "
+            "the rest is ham.",
+        ),
+    ] = None,
+    spam: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help=f"Spam; may repeat. {PATH_HELP}")
+    ] = None,
+    ham: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Legitimate mail; may repeat.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show each folder's label and learn nothing.")
+    ] = False,
+    as_json: Json = False,
+    settings: Settings,
+) -> int:
+    """Learn from spam and ham.
+
+    Writes only to the model's folder. A known message counts once, and the other label moves it.
+    Exits 65 or 66 if a file could not be read, after learning the rest.
+
+    \b
+    Example:
+      spamfilter train --spam junk.mbox --ham ~/Mail/archive
+      spamfilter train --dry-run ~/Maildir
+    """
+    given = ((Label.SPAM, spam), (Label.HAM, ham), (None, folders))
+    sources = [train.Source(path, label) for label, paths in given for path in paths or ()]
+    return train.run(sources, settings, dry_run=dry_run, as_json=as_json)
+
+
+@app.command("forget")
+@with_settings(*LOCATING)
+def _forget(
+    *,
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help=PATH_HELP)],
+    as_json: Json = False,
+    settings: Settings,
+) -> int:
+    """Erase what these messages taught.
+
+    Writes only to the model's folder. Exits 0 also for a message that was never learned.
+
+    \b
+    Example:
+      spamfilter forget misfiled.eml
+    """
+    return forget.run(paths, settings, as_json=as_json)
