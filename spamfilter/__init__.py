@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from spamfilter.bayes.method import Method
 from spamfilter.bayes.verdict import Cutoffs, Label, Result, Verdict
 from spamfilter.errors import ModelError, NotMailError, SettingsError, SpamfilterError
 
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Cutoffs", "Filter", "Label", "Lesson", "ModelError", "NotMailError", "Outcome", "Result",
-    "SettingsError", "SpamfilterError", "Status", "Verdict",
+    "Cutoffs", "Filter", "Label", "Lesson", "Method", "ModelError", "NotMailError", "Outcome",
+    "Result", "SettingsError", "SpamfilterError", "Status", "Verdict",
 ]  # fmt: skip
 
 

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, Self, TypeVar
 
+from spamfilter.bayes.classifier import Classifier
 from spamfilter.bayes.copies import sketch
+from spamfilter.bayes.method import WEIGHTED, Method
+from spamfilter.bayes.textbook import Textbook
 from spamfilter.bayes.verdict import Cutoffs, Label, Result
 from spamfilter.errors import NotMailError
 from spamfilter.features.tokenizer import Features, tokenize
@@ -50,9 +53,11 @@ class Filter:
         *,
         starter: bool = True,
         cutoffs: Cutoffs | None = None,
+        method: Method | None = None,
     ) -> None:
         self._model = Model(location, starter=starter)
         self._cutoffs = cutoffs or Cutoffs()
+        self._method = method or Method()
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -81,7 +86,7 @@ class Filter:
     ) -> Iterator[tuple[Tag, Result]]:
         """Classify (tag, message) pairs in order, in `jobs` processes, and yield (tag, result)."""
         with self._lock:
-            classifier = self._model.classifier()
+            classifier = self._scorer()
 
         def score(raws: Sequence[bytes]) -> list[float]:
             return [classifier.log_odds(features) for features in tokenize(raws)]
@@ -133,6 +138,11 @@ class Filter:
                 return 0
             with self._model.update(erase=True) as update:
                 return sum(map(update.forget, identities))
+
+    def _scorer(self) -> Classifier | Textbook:
+        if self._method.name == WEIGHTED:
+            return self._model.classifier()
+        return self._model.textbook(self._method)
 
     def _news(
         self, lessons: Iterable[tuple[Tag, Lesson]], report: Callable[[Tag, Outcome], object]

@@ -4,13 +4,14 @@ import pytest
 from support import write
 
 from spamfilter import SettingsError
+from spamfilter.cli.session import cutoffs_of
 from spamfilter.cli.settings.common import FILTERING, MODEL, SPAM_CUTOFF, STARTER
 from spamfilter.cli.settings.resolve import Settings
 
 
 def test_a_flag_beats_the_environment_the_file_and_the_default(tmp_path):
     environment = {"XDG_CONFIG_HOME": str(tmp_path)}
-    assert Settings({}, environment)[SPAM_CUTOFF] == 0.95
+    assert cutoffs_of(Settings({}, environment)).spam == 0.95
     write("spamfilter/config.toml", b"spam_cutoff = 0.6\nstarter = false")
     assert Settings({}, environment)[SPAM_CUTOFF] == 0.6
     assert Settings({}, environment)[STARTER] is False

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
@@ -34,12 +34,20 @@ def slots_of(features: Features) -> NDArray[np.intp]:
     return (features & (SLOTS - 1)).astype(np.intp)
 
 
+def log_likelihoods(
+    rows: ArrayLike, smoothing: float, totals: ArrayLike = 1
+) -> NDArray[np.float64]:
+    """Sum `log((count + smoothing) / total)` over rows of (ham, spam) counts, for each class."""
+    smoothed = np.add(rows, smoothing, dtype=float)
+    # Logarithms are the slow step. No product of 32 counts of 31 bits can overflow.
+    products = np.multiply.reduceat(smoothed, np.arange(0, len(smoothed), 32))
+    return np.asarray(np.log(products).sum(axis=0) - len(smoothed) * np.log(totals))
+
+
 def log_likelihood_ratio(rows: Table) -> float:
     """Sum the evidence for spam over rows of (ham, spam) weights."""
-    smoothed = rows + SMOOTHING
-    ratios = smoothed[:, 1] / smoothed[:, 0]
-    # Logarithms are the slow step. No product of 32 ratios of 32-bit counts can overflow.
-    return float(np.log(np.multiply.reduceat(ratios, np.arange(0, len(ratios), 32))).sum())
+    ham, spam = log_likelihoods(rows, SMOOTHING)
+    return float(spam - ham)
 
 
 def per_length(evidence: float, feature_count: int, power: float = 0.5) -> float:
@@ -59,11 +67,15 @@ class Counts:
         np.add.at(self.table.reshape(-1), 2 * slots_of(features) + COLUMN[label], np.int32(weight))
         self.totals[label] += weight
 
+    def rows(self, features: Features) -> Table:
+        """Return the (ham, spam) weights of each feature."""
+        return self.table.take(slots_of(features), axis=0)
+
     def joint_log_odds(self, features: Features) -> float:
         """Return the textbook log-odds: the prior plus the likelihood ratios."""
         spam, ham = self.totals[Label.SPAM], self.totals[Label.HAM]
         prior = math.log((spam + SMOOTHING) / (ham + SMOOTHING))
-        return prior + log_likelihood_ratio(self.table.take(slots_of(features), axis=0))
+        return prior + log_likelihood_ratio(self.rows(features))
 
     def score(self, features: Features) -> float:
         """Return the uncalibrated score, which is positive for spam."""

@@ -3,8 +3,13 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
 from spamfilter.errors import SettingsError
+
+LOST_HAM_COST = 19.0
+"""A lost legitimate mail is as bad as this many missed spam."""
+HAM_CUTOFF = 0.2
 
 
 class Label(StrEnum):
@@ -43,8 +48,8 @@ def logistic(log_odds: float) -> float:
 class Cutoffs:
     """Mail is ham below the probability `ham`, spam above `spam`, and unsure between them."""
 
-    ham: float = 0.2
-    spam: float = 0.95
+    ham: float = HAM_CUTOFF
+    spam: float = LOST_HAM_COST / (LOST_HAM_COST + 1)
 
     def __post_init__(self) -> None:
         if not 0 <= self.ham <= self.spam <= 1:
@@ -52,6 +57,14 @@ class Cutoffs:
                 f"the cutoffs {self.ham} (ham) and {self.spam} (spam) are out of order; "
                 "choose 0 <= ham cutoff <= spam cutoff <= 1"
             )
+
+    @classmethod
+    def for_cost(cls, lost_ham_cost: float) -> Self:
+        """Call a message spam where that has the lower expected cost. A missed spam costs 1."""
+        if not 0 < lost_ham_cost < math.inf:
+            raise SettingsError(f"the cost of a lost ham is {lost_ham_cost}; set it above 0")
+        spam = lost_ham_cost / (lost_ham_cost + 1)
+        return cls(min(HAM_CUTOFF, spam), spam)
 
     def decide(self, log_odds: float) -> Result:
         """Give the verdict for a score."""

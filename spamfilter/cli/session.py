@@ -1,8 +1,19 @@
 """Open the filter that the settings describe."""
 
 from spamfilter.api import Filter
+from spamfilter.bayes.method import Method
 from spamfilter.bayes.verdict import Cutoffs
-from spamfilter.cli.settings.common import HAM_CUTOFF, JOBS, MODEL, SPAM_CUTOFF, STARTER
+from spamfilter.cli.settings.common import (
+    COST,
+    HAM_CUTOFF,
+    JOBS,
+    METHOD,
+    MODEL,
+    PRIOR,
+    SMOOTHING,
+    SPAM_CUTOFF,
+    STARTER,
+)
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.parallel import available_cores
 
@@ -10,8 +21,25 @@ from spamfilter.parallel import available_cores
 def open_filter(settings: Settings) -> Filter:
     """Check the settings, and open their model."""
     settings.check()
-    cutoffs = Cutoffs(settings[HAM_CUTOFF], settings[SPAM_CUTOFF])
-    return Filter(settings[MODEL], starter=settings[STARTER], cutoffs=cutoffs)
+    return Filter(
+        settings[MODEL],
+        starter=settings[STARTER],
+        cutoffs=cutoffs_of(settings),
+        method=method_of(settings),
+    )
+
+
+def cutoffs_of(settings: Settings) -> Cutoffs:
+    """Return the cutoffs that were given, or else those that follow from the cost."""
+    by_cost = Cutoffs.for_cost(settings[COST])
+    ham, spam = settings[HAM_CUTOFF], settings[SPAM_CUTOFF]
+    spam = by_cost.spam if spam is None else spam
+    return Cutoffs(min(by_cost.ham, spam) if ham is None else ham, spam)
+
+
+def method_of(settings: Settings) -> Method:
+    """Return the way of scoring that the settings describe."""
+    return Method(settings[METHOD], settings[SMOOTHING], settings[PRIOR])
 
 
 def job_count(settings: Settings) -> int:

@@ -21,7 +21,7 @@ BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE messages (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,   -- never reused, so readers can follow by it
     identity BLOB NOT NULL UNIQUE,
     label TEXT NOT NULL CHECK (label IN ('ham', 'spam')),
     inferred INTEGER NOT NULL,

@@ -141,6 +141,11 @@ class Ledger:
         )
         return [row_id for (row_id,) in rows]
 
+    def added_after(self, row_id: int) -> list[tuple[int, Label]]:
+        """List the messages recorded after this one, in order."""
+        rows = self._run("SELECT id, label FROM messages WHERE id > ? ORDER BY id", (row_id,))
+        return [(later_id, Label(label)) for later_id, label in rows]
+
     def unweighed(self, label: Label) -> list[int]:
         """List, in the same order, the messages of a class that wait for a weight."""
         rows = self._run(

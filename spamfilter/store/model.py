@@ -10,11 +10,14 @@ from weakref import WeakSet
 
 from spamfilter.bayes.classifier import Classifier, trust
 from spamfilter.bayes.counts import Counts
+from spamfilter.bayes.method import Method
+from spamfilter.bayes.textbook import Textbook
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import ModelError, SettingsError
 from spamfilter.store import database, table
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import Entry, State
+from spamfilter.store.recount import Recount
 from spamfilter.store.starter import load_starter
 from spamfilter.store.update import Update
 
@@ -51,6 +54,7 @@ class Model:
         self._counts = Counts()
         self._classifier: Classifier | None = None
         self._lent: WeakSet[Classifier] = WeakSet()
+        self._recounts: dict[Method, Recount] = {}
         self.exists()  # a broken model fails here, not at its first use
 
     def exists(self) -> bool:
@@ -91,6 +95,13 @@ class Model:
             lent = replace(self._classifier)
             self._lent.add(lent)
             return lent
+
+    def textbook(self, method: Method) -> Textbook:
+        """Return a textbook model of the latest commit. The first call reads the whole ledger."""
+        with self._reading() as ledger:
+            if method not in self._recounts:
+                self._recounts[method] = Recount(method)
+            return self._recounts[method].latest(ledger)
 
     def status(self) -> Status:
         """Summarise the model."""

@@ -42,7 +42,7 @@ def _parameter(setting: Setting[Any]) -> inspect.Parameter:
     option = typer.Option(
         f"{setting.flag}/{setting.negated_flag}" if is_switch else setting.flag,
         metavar=setting.kind.metavar or None,
-        help=f"{setting.help} Default: {default}.",
+        help=setting.help if default is None else f"{setting.help} Default: {default}.",
         show_default=False,
     )
     annotation = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]

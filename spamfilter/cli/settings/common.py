@@ -2,14 +2,33 @@
 
 from typing import Any
 
-from spamfilter.bayes.verdict import Cutoffs
-from spamfilter.cli.settings.kinds import COUNT, PATH, PROBABILITY, SWITCH, Setting, one_of
+from spamfilter.bayes.method import METHODS, Method
+from spamfilter.bayes.verdict import LOST_HAM_COST, Cutoffs
+from spamfilter.cli.settings.kinds import (
+    COUNT,
+    PATH,
+    POSITIVE,
+    PROBABILITY,
+    SWITCH,
+    Setting,
+    one_of,
+)
 
 CONFIG = Setting("config", PATH, "$XDG_CONFIG_HOME/spamfilter/config.toml", "The settings file.")
 MODEL = Setting("model", PATH, "$XDG_DATA_HOME/spamfilter", "The model's folder.")
 STARTER = Setting("starter", SWITCH, True, "Use the starter model until your own is trained.")
-HAM_CUTOFF = Setting("ham_cutoff", PROBABILITY, Cutoffs().ham, "Ham below this probability.")
-SPAM_CUTOFF = Setting("spam_cutoff", PROBABILITY, Cutoffs().spam, "Spam above this probability.")
+COST = Setting("lost_ham_cost", POSITIVE, LOST_HAM_COST, "A lost ham is as bad as X missed spam.")
+HAM_CUTOFF = Setting[float | None](
+    "ham_cutoff", PROBABILITY, None, f"Ham below this probability. Default: {Cutoffs().ham}."
+)
+SPAM_CUTOFF = Setting[float | None](
+    "spam_cutoff", PROBABILITY, None, "Spam above this probability. Default: cost / (cost + 1)."
+)
+METHOD = Setting("method", one_of(*METHODS), Method().name, "Our model, or a textbook one.")
+SMOOTHING = Setting("smoothing", POSITIVE, Method().smoothing, "A textbook model's added count.")
+PRIOR = Setting[float | None](
+    "prior", PROBABILITY, None, "A textbook model's prior of spam. Default: as learned."
+)
 JOBS = Setting("jobs", COUNT, 0, "Processes for long work; 0 is one for each core.")
 ON_ERROR = Setting(
     "on_error", one_of("deliver", "defer"), "deliver", "On a fault, mark the mail, or exit 75."
@@ -17,6 +36,7 @@ ON_ERROR = Setting(
 SPAM_FLAG = Setting("spam_flag", SWITCH, False, "Also add X-Spam-Flag: YES to spam.")
 
 LOCATING: tuple[Setting[Any], ...] = (MODEL, CONFIG)
-SCORING: tuple[Setting[Any], ...] = (*LOCATING, STARTER, HAM_CUTOFF, SPAM_CUTOFF)
+DECIDING: tuple[Setting[Any], ...] = (COST, HAM_CUTOFF, SPAM_CUTOFF, METHOD, SMOOTHING, PRIOR)
+SCORING: tuple[Setting[Any], ...] = (*LOCATING, STARTER, *DECIDING)
 CLASSIFYING: tuple[Setting[Any], ...] = (*SCORING, JOBS)
 FILTERING: tuple[Setting[Any], ...] = (*SCORING, ON_ERROR, SPAM_FLAG)

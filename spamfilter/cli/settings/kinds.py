@@ -1,20 +1,22 @@
 """What a setting is, and the kinds of value that it can take."""
 
+import math
 import os
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 Value = TypeVar("Value")
+Parsed_co = TypeVar("Parsed_co", covariant=True)
 
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
 )
 
 
-class Kind(NamedTuple, Generic[Value]):
+class Kind(NamedTuple, Generic[Parsed_co]):
     """A type of value. `parse` raises ValueError or LookupError on bad text."""
 
-    parse: Callable[[str], Value]
+    parse: Callable[[str], Parsed_co]
     metavar: str
     expected: str
 
@@ -30,6 +32,9 @@ SWITCH = Kind(lambda text: _TRUTH[text.lower()], "", "true or false")
 PATH = Kind(lambda text: os.path.expanduser(within(text, bool)), "PATH", "a path")
 PROBABILITY = Kind(
     lambda text: within(float(text), lambda value: 0 <= value <= 1), "P", "a number from 0 to 1"
+)
+POSITIVE = Kind(
+    lambda text: within(float(text), lambda value: 0 < value < math.inf), "X", "a number above 0"
 )
 COUNT = Kind(lambda text: within(int(text), lambda value: value >= 0), "N", "0 or more")
 
@@ -48,6 +53,7 @@ class Setting(NamedTuple, Generic[Value]):
     kind: Kind[Value]
     default: Value
     help: str
+    """Says what holds without a value, if the default is None."""
 
     @property
     def flag(self) -> str:

@@ -1,0 +1,95 @@
+"""Naive Bayes as the textbooks have it: each message counts once, and nothing is calibrated.
+
+The vocabulary is the features of the learned messages, and others are ignored. Both models are in
+McCallum and Nigam, "A comparison of event models for naive Bayes text classification" (1998).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamfilter.bayes.counts import COLUMN, Counts, Table, log_likelihoods, slots_of
+from spamfilter.bayes.method import BERNOULLI, Method
+from spamfilter.bayes.verdict import Label
+from spamfilter.features.tokenizer import Features
+
+ByClass = NDArray[np.float64]
+"""A (ham, spam) pair."""
+
+
+def distinct_slots(features: Features) -> Features:
+    """Count features that share a slot as one, since a word is present or not."""
+    slots = np.sort(slots_of(features)).astype(np.uint32)
+    return slots.compress(np.diff(slots, prepend=-1) != 0)
+
+
+class Textbook:
+    """The multinomial model on word presence, or the Bernoulli one, where absence counts too."""
+
+    def __init__(self, method: Method) -> None:
+        self.counts = Counts()
+        self._method = method
+        self._vocabulary = 0
+        # How many features each class has seen 0, 1, 2... times, as sums over all are slow.
+        self._spectra = {label: np.zeros(1, np.int64) for label in Label}
+
+    def add(self, features: Features, label: Label) -> None:
+        """Count a message."""
+        slots = distinct_slots(features)
+        rows = self.counts.rows(slots)
+        new = np.count_nonzero(~rows.any(axis=1))
+        self._vocabulary += int(new)
+        for spectrum in self._spectra.values():
+            spectrum[0] += new
+        moved = np.bincount(rows[:, COLUMN[label]], minlength=len(self._spectra[label]))
+        self._spectra[label] = np.append(self._spectra[label] - moved, 0) + np.append(0, moved)
+        self.counts.add(slots, label, 1)
+
+    def log_odds(self, features: Features) -> float:
+        """Return the log-odds of spam, which are even until both are taught."""
+        if not all(self.counts.totals.values()):
+            return 0.0
+        ham, spam = self.log_joint(features)
+        return float(spam - ham)
+
+    def log_joint(self, features: Features) -> ByClass:
+        """Return the logarithm of each class's prior times the message's likelihood in it."""
+        rows = self.counts.rows(distinct_slots(features))
+        rows = rows[rows.any(axis=1)]
+        bernoulli = self._method.name == BERNOULLI
+        likelihood = self._bernoulli(rows) if bernoulli else self._multinomial(rows)
+        return np.log(self._priors()) + likelihood
+
+    def _priors(self) -> ByClass:
+        if (prior := self._method.prior) is not None:
+            return np.array([1 - prior, prior])
+        return self._messages() / sum(self.counts.totals.values())
+
+    def _multinomial(self, rows: Table) -> ByClass:
+        smoothing = self._method.smoothing
+        totals = self._over_vocabulary(lambda seen, _: seen + smoothing)
+        return log_likelihoods(rows, smoothing, totals)
+
+    def _bernoulli(self, rows: Table) -> ByClass:
+        smoothing = self._method.smoothing
+        totals = self._messages() + 2 * smoothing
+        all_absent = self._over_vocabulary(
+            lambda seen, messages: np.log(
+                (messages - seen + smoothing) / (messages + 2 * smoothing)
+            )
+        )
+        not_absent = log_likelihoods(self._messages() - rows, smoothing, totals)
+        return log_likelihoods(rows, smoothing, totals) + all_absent - not_absent
+
+    def _messages(self) -> ByClass:
+        return np.array([self.counts.totals[label] for label in Label], float)
+
+    def _over_vocabulary(self, term: Callable[[ByClass, int], ByClass]) -> ByClass:
+        """Sum `term(the feature's count, the class's messages)` over all features."""
+        return np.array(
+            [
+                (spectrum * term(np.arange(len(spectrum), dtype=float), len(spectrum) - 1)).sum()
+                for spectrum in self._spectra.values()
+            ]
+        )
