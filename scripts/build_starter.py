@@ -35,14 +35,14 @@ def build(corpora: list[Examples]) -> Starter:
     """Train as for a user, and sum the weights over the common features."""
     examples = {key: example for corpus in corpora for key, example in corpus.items()}
     keys = {label: sorted(key for key in examples if examples[key][0] is label) for label in Label}
-    weights = refit(keys, lambda key: examples[key][1]).weights
+    weighings = refit(keys, lambda key: examples[key][1]).weighings
 
     every = np.concatenate([features for _, features in examples.values()])
     vocabulary, frequency = np.unique(every, return_counts=True)
     rows = np.zeros((len(vocabulary), 2), np.int32)
-    for key, weight in weights.items():
+    for key, (_, weights) in weighings.items():
         label, features = examples[key]
-        rows[vocabulary.searchsorted(features), COLUMN[label]] += weight
+        rows[vocabulary.searchsorted(features), COLUMN[label]] += weights.content
     kept = (frequency >= MIN_MESSAGES) & rows.any(axis=1)
     return Starter(vocabulary[kept], rows[kept])
 

@@ -3,20 +3,27 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import islice
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
-from spamfilter.bayes.classifier import Classifier
+from spamfilter.bayes.classifier import Scorer
 from spamfilter.bayes.copies import sketch
 from spamfilter.bayes.method import WEIGHTED, Method
-from spamfilter.bayes.textbook import Textbook
 from spamfilter.bayes.verdict import Cutoffs, Label, Result
-from spamfilter.errors import NotMailError
+from spamfilter.errors import NotMailError, SettingsError
 from spamfilter.features.tokenizer import Features, tokenize
 from spamfilter.mail.identity import identify
 from spamfilter.parallel import map_messages
-from spamfilter.store.model import Model, Status
+from spamfilter.store.folder import Folder
+from spamfilter.store.limits import MIN_MAX_MEGABYTES
+from spamfilter.store.model import Model
 from spamfilter.store.records import Entry, Outcome, revise
+from spamfilter.store.status import Status, status, verify
+from spamfilter.store.users import UserModel
+
+if TYPE_CHECKING:
+    from spamfilter.bayes.explanation import Explanation
 
 __all__ = ["Filter", "Lesson", "Outcome", "Status"]
 
@@ -54,8 +61,17 @@ class Filter:
         starter: bool = True,
         cutoffs: Cutoffs | None = None,
         method: Method | None = None,
+        max_megabytes: int | None = None,
     ) -> None:
-        self._model = Model(location, starter=starter)
+        if "://" in os.fspath(location):
+            raise SettingsError("the model's location is a URL; name a folder instead")
+        if max_megabytes is not None and max_megabytes < MIN_MAX_MEGABYTES:
+            raise SettingsError(
+                f"a cap of {max_megabytes} MB leaves no room; set {MIN_MAX_MEGABYTES} or more"
+            )
+        self._folder = Folder(location)
+        self._site = Model(self._folder, starter=starter, max_megabytes=max_megabytes)
+        self._model: Model | UserModel = self._site
         self._cutoffs = cutoffs or Cutoffs()
         self._method = method or Method()
         self._lock = threading.RLock()
@@ -69,12 +85,27 @@ class Filter:
     def close(self) -> None:
         """Release the model's files. Everything learned is on disk already."""
         with self._lock:
-            self._model.close()
+            self._folder.close()
 
     def status(self) -> Status:
         """Tell what the model holds."""
         with self._lock:
-            return self._model.status()
+            return status(self._folder, self._model.user)
+
+    def verify(self) -> None:
+        """Read the whole model, and raise `ModelError` unless its counts equal its ledger."""
+        with self._lock:
+            verify(self._folder)
+
+    def for_user(self, name: str) -> Self:
+        """Return this filter as one user sees and teaches it. The empty name is the site's.
+
+        Letter case does not count. Both filters share their files, and closing one closes both.
+        """
+        view = copy(self)
+        user = name.casefold().encode(errors="surrogatepass")
+        view._model = UserModel(self._site, user) if user else self._site
+        return view
 
     def classify(self, raw: bytes | str) -> Result:
         """Give the verdict on a message, or on bare text."""
@@ -93,6 +124,13 @@ class Filter:
 
         for tag, log_odds in map_messages(score, messages, jobs):
             yield tag, self._cutoffs.decide(log_odds)
+
+    def explain(self, raw: bytes | str, clues: int = 15) -> "Explanation":
+        """Give the verdict with its prior, its strongest clues and the rest, which add up to it."""
+        from spamfilter.bayes.explanation import explain  # noqa: PLC0415 - SciPy is slow to load
+
+        with self._lock:
+            return explain(_as_bytes(raw), self._scorer(), self._cutoffs, clues)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
@@ -134,12 +172,12 @@ class Filter:
         """Forget messages in one transaction, and count those that had been learned."""
         identities = [identify(raw) for raw in raws]
         with self._lock:
-            if not self._model.exists():
+            if not self._folder.exists():
                 return 0
             with self._model.update(erase=True) as update:
                 return sum(map(update.forget, identities))
 
-    def _scorer(self) -> Classifier | Textbook:
+    def _scorer(self) -> Scorer:
         if self._method.name == WEIGHTED:
             return self._model.classifier()
         return self._model.textbook(self._method)
@@ -153,7 +191,10 @@ class Filter:
             if not lesson.raw or lesson.raw.isspace():
                 raise NotMailError("the message is empty; pass the bytes of a whole message")
             identity, taught = identify(lesson.raw), Entry(_label(lesson.label), lesson.inferred)
-            earlier, old = this_run.get(identity) or (None, self._model.entry(identity))
+            earlier, old = this_run.get(identity) or (
+                None,
+                self._folder.entry(self._model.user, identity),
+            )
             outcome, entry = revise(old, taught)
             if earlier and outcome is Outcome.RELABELLED and earlier.inferred == taught.inferred:
                 outcome = Outcome.CONFLICT

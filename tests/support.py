@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from spamfilter import Lesson
+from spamfilter import Filter, Lesson
 from spamfilter.bayes.counts import COLUMN, SLOTS
-from spamfilter.store.model import Model
+from spamfilter.features.hashing import HASH_BITS
 
 PROJECT = Path(__file__).resolve().parent.parent
 DATA = PROJECT / "data"
@@ -116,18 +116,16 @@ def sql(location, statement):
         return ledger.execute(statement).fetchall()
 
 
-def stored_messages(location):
-    rows = sql(location, "SELECT label, weight, hashes FROM messages JOIN features USING (id)")
-    return [(label, weight or 0, np.frombuffer(hashes, "<u4")) for label, weight, hashes in rows]
-
-
 def assert_counts_equal_ledger(location):
+    """Add the rows up without the product's code, and have the product check itself too."""
     table = np.zeros((SLOTS, 2), np.int32)
-    totals = {"ham": 0, "spam": 0}
-    for label, weight, hashes in stored_messages(location):
-        np.add.at(table[:, COLUMN[label]], hashes % SLOTS, weight)
-        totals[label] += weight
-    with closing(Model(location, starter=False)) as model:
-        counts = model.classifier().counts
-    assert np.array_equal(counts.table, table)
-    assert counts.totals == totals
+    query = (
+        "SELECT label, header_weight, content_weight, hashes FROM messages JOIN features USING (id)"
+    )
+    for label, header, content, stored in sql(location, query):
+        hashes = np.frombuffer(stored, "<u4")
+        weights = np.where(hashes < 2 << HASH_BITS, header, content).astype(np.int32)
+        np.add.at(table[:, COLUMN[label]], hashes % SLOTS, weights)
+    with Filter(location) as model:
+        assert np.array_equal(model._site.classifier().counts.table, table)
+        model.verify()

@@ -101,7 +101,7 @@ def test_a_failed_write_changes_nothing(trained, location, monkeypatch):
         raise OSError(28, "No space left on device")
 
     before = results(trained, PROBES)
-    monkeypatch.setattr(table, "write", disk_full)
+    monkeypatch.setattr(table, "_write", disk_full)
     with pytest.raises(ModelError, match="No space left"):
         teach(trained, spam=HAM[:30])
     assert results(trained, PROBES) == before

@@ -1,47 +1,45 @@
-"""Map scores to log-odds that mean what they say (Platt scaling)."""
+"""Map scores to log-odds that mean what they say.
 
-from collections.abc import Sequence
+Training pushes every model's scores to the same margins, so one curve serves all mail. It depends
+only on how many messages were learned. Fitting it to each model's own scores was noisier.
+"""
+
+import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
+from spamfilter.bayes.verdict import Label
 
-MIN_SPAM_SHARE, MAX_SPAM_SHARE = 0.2, 0.5
-"""People teach the classes in any ratio, so it counts only this far, and never against ham."""
-
-_PRIOR_PRECISION = np.array([1.0, 0.1])  # of the slope and the intercept
-_NEWTON_STEPS = 30
+SLOPE = 2.8
+HALF_KNOWN_MESSAGES = 200
+"""With this many, a class is taken to be half known."""
+SCARCITY_SCORE = 2.0
+"""What an unknown class is owed, as its new mail looks like the class that is known."""
+MAX_SHIFT_TO_SPAM = 0.4
+"""Mail without evidence stays far from the spam cutoff."""
+CAUTION = 0.6
+"""Spam's side of the slope loses this share while ham is unknown."""
+ONE_CLASS_LOG_ODDS_RANGE = (-1.0, 2.9)
+"""Inside the default unsure band: the class ratio alone never gives a verdict."""
 
 
 class Calibration(NamedTuple):
-    """A straight line from score to log-odds. The defaults are the prior of the fit."""
+    """A straight line from score to log-odds."""
 
-    slope: float = 1.5
-    intercept: float = 0.0
-
-    def log_odds(self, score: float) -> float:
-        """Calibrate one score."""
-        return self.slope * score + self.intercept
+    slope: float
+    prior: float
+    """The log-odds of a message without evidence."""
 
 
-def calibrate(ham_scores: Sequence[float], spam_scores: Sequence[float]) -> Calibration:
-    """Fit the line to scores that were taken before their messages were learned."""
-    sizes = np.array([len(ham_scores), len(spam_scores)])
-    share = np.clip(sizes[1] / sizes.sum(), MIN_SPAM_SHARE, MAX_SPAM_SHARE)
-    shares = np.array([1 - share, share])
-    # The scarcer class sets how much the sample is worth against the prior.
-    weights = np.repeat(shares / sizes * (sizes / shares).min(), sizes)
-    # A few messages that separate perfectly do not prove that the next ones will.
-    doubt = 0.5 / (sizes.min() + 2)
-    targets = np.repeat([doubt, 1 - doubt], sizes)
-    inputs = np.column_stack((np.concatenate((ham_scores, spam_scores)), np.ones(sizes.sum())))
-
-    prior = np.array(Calibration())
-    line = np.zeros(2)  # from here, Newton's steps do not overshoot
-    for _ in range(_NEWTON_STEPS):
-        predicted = (1 + np.tanh((inputs * line).sum(axis=1) / 2)) / 2
-        gradient = ((weights * (predicted - targets))[:, None] * inputs).sum(axis=0)
-        curvature = np.einsum("i,ij,ik->jk", weights * predicted * (1 - predicted), inputs, inputs)
-        line -= np.linalg.solve(
-            curvature + np.diag(_PRIOR_PRECISION), gradient + _PRIOR_PRECISION * (line - prior)
-        )
-    return Calibration(float(line[0]), float(line[1]))
+def calibration_for(messages: Mapping[Label, int], score: float) -> Calibration:
+    """Return the line that holds around a score, for a model of these many messages."""
+    ham, spam = messages[Label.HAM], messages[Label.SPAM]
+    if not ham or not spam:
+        lowest, highest = ONE_CLASS_LOG_ODDS_RANGE
+        return Calibration(0.0, min(max(math.log((spam + 1) / (ham + 1)), lowest), highest))
+    unknown_ham, unknown_spam = (
+        HALF_KNOWN_MESSAGES / (HALF_KNOWN_MESSAGES + n) for n in (ham, spam)
+    )
+    shift = min(SCARCITY_SCORE * (unknown_spam - unknown_ham), MAX_SHIFT_TO_SPAM)
+    slope = SLOPE * (1 - CAUTION * unknown_ham) if score + shift > 0 else SLOPE
+    return Calibration(slope, slope * shift)

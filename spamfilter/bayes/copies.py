@@ -1,15 +1,18 @@
 """Recognise near copies of taught messages, which the counts alone may leave in doubt.
 
-A sketch is two MinHash signatures of one byte a bucket: the share of equal bytes in two signatures
-estimates the Jaccard similarity of the two feature sets. A copy must match in its wording and in
-its lead, as short messages under the same long footer match in their wording alone.
+A sketch holds two MinHash signatures of one byte a bucket: the share of equal bytes in two
+signatures estimates the Jaccard similarity of the two feature sets. A copy must match in its
+wording and in its lead, as short messages under the same long footer match in their wording alone.
+It ends in two sums, which tell the very same message and the same sender.
 """
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Mapping
 
+import numpy as np
+
+from spamfilter.bayes.verdict import Label
 from spamfilter.features.hashing import HASH_BITS
-from spamfilter.features.tokenizer import Features, lead, wording
+from spamfilter.features.tokenizer import Features, lead, sender, wording
 
 BUCKETS = 96
 MIN_WORDING_SIMILARITY = 0.6
@@ -18,26 +21,77 @@ MIN_LEAD_SIMILARITY = 0.4
 MIN_WORDING_FEATURES = 24
 """A body of under a dozen words, such as "see attached", does not tell messages apart."""
 
+SURE_LOG_ODDS = {Label.HAM: -3.0, Label.SPAM: 5.0}
+"""As far as a copy takes a message."""
+COPY_EVIDENCE = 10.0
+"""What one copy adds to the log-odds. It takes two to overturn very sure counts."""
+
+_SKETCH = np.dtype([("wording", "u1", BUCKETS), ("lead", "u1", BUCKETS), ("sums", "<u4", 2)])
+SKETCH_BYTES = _SKETCH.itemsize
+_LABEL_FEATURES = 2
 _HASH_RANGE = 1 << HASH_BITS
 _BUCKET_STARTS = np.arange(BUCKETS, dtype=np.uint32) * np.uint32(_HASH_RANGE // BUCKETS)
+_ENOUGH = {"wording": MIN_WORDING_SIMILARITY * BUCKETS, "lead": MIN_LEAD_SIMILARITY * BUCKETS}
+
+Sketches = Mapping[Label, bytes]
+"""Of each class, laid end to end."""
 
 
 def sketch(features: Features) -> bytes:
     """Summarise what a message says or, if that is too little, all of it; then its lead."""
     said = wording(features)
-    whole = said if len(said) >= MIN_WORDING_FEATURES else features
-    return _signature(whole) + _signature(lead(features))
+    if len(said) < MIN_WORDING_FEATURES:
+        said = np.sort(features & (_HASH_RANGE - 1))
+    sums = np.array([features.sum(dtype=np.uint32), _sender_sum(features)], "<u4")
+    return _signature(said) + _signature(lead(features)) + sums.tobytes()
 
 
-def _signature(features: Features) -> bytes:
-    hashes = np.sort(features & (_HASH_RANGE - 1))
-    return hashes.take(hashes.searchsorted(_BUCKET_STARTS), mode="wrap").astype(np.uint8).tobytes()
+def _sender_sum(features: Features) -> int:
+    address = sender(features)
+    return int(address.sum(dtype=np.uint32)) if len(address) > _LABEL_FEATURES else 0
 
 
-def closest_copy(own: bytes, others: bytes) -> float:
-    """Return the highest similarity to a near copy among sketches laid end to end, or 0."""
-    rows: NDArray[np.uint8] = np.frombuffer(others, np.uint8).reshape(-1, 2, BUCKETS)
-    equal = rows == np.frombuffer(own, np.uint8).reshape(2, BUCKETS)
-    similarity = equal.sum(axis=2, dtype=np.uint8) / BUCKETS
-    is_copy = (similarity >= (MIN_WORDING_SIMILARITY, MIN_LEAD_SIMILARITY)).all(axis=1)
-    return float(similarity[is_copy].mean(axis=1).max(initial=0))
+def has_sender(features: Features, others: bytes) -> bool:
+    """Tell whether one of these messages came from the same address."""
+    own = _sender_sum(features)
+    return bool(own) and own in np.frombuffer(others, _SKETCH)["sums"][:, 1]
+
+
+def _signature(family: Features) -> bytes:
+    """Take a byte of the first hash in each bucket. The hashes share their top bits."""
+    if not len(family):
+        return bytes(BUCKETS)
+    starts = _BUCKET_STARTS | (family[0] >> HASH_BITS << HASH_BITS)
+    firsts: Features = family.take(family.searchsorted(starts), mode="wrap")
+    return firsts.astype(np.uint8).tobytes()
+
+
+def adjusted(log_odds: float, features: Features, sketches: Sketches) -> float:
+    """Give a taught message its label, and move a near copy at least off the other one."""
+    # Only these could change the result.
+    rivals = [label for label in Label if sketches[label] and not _is_sure(log_odds, label)]
+    if not rivals:
+        return log_odds
+    own = sketch(features)
+    if not any(_count(own, sketches[label]) for label in rivals):
+        return log_odds
+    votes = _count(own, sketches[Label.SPAM]) - _count(own, sketches[Label.HAM])
+    label = Label.SPAM if votes > 0 else Label.HAM
+    if not votes or _is_sure(log_odds, label):
+        return log_odds
+    lowest, highest = sorted((0, SURE_LOG_ODDS[label]))
+    return float(min(max(log_odds + votes * COPY_EVIDENCE, lowest), highest))
+
+
+def _is_sure(log_odds: float, label: Label) -> bool:
+    return log_odds / SURE_LOG_ODDS[label] >= 1
+
+
+def _count(own: bytes, others: bytes) -> int:
+    """Count the near copies. The very same message outvotes all."""
+    [mine], rows = np.frombuffer(own, _SKETCH), np.frombuffer(others, _SKETCH)
+    for name, enough in _ENOUGH.items():
+        rows = rows[(rows[name] == mine[name]).sum(axis=1, dtype=np.uint8) >= enough]
+        if not len(rows):
+            return 0
+    return 1 << 20 if mine["sums"][0] in rows["sums"][:, 0] else len(rows)

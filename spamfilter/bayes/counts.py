@@ -7,17 +7,17 @@ dividing by each class's own total is less accurate.
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spamfilter.bayes.verdict import Label
-from spamfilter.features.tokenizer import Features
+from spamfilter.features.tokenizer import Features, parts
 
 UNIT = 1_024
 """The weight of one whole observation."""
-SMOOTHING = 1.0 * UNIT
-"""Laplace's: each class has seen each feature once."""
+SMOOTHING = 0.4 * UNIT
 SLOTS = 1 << 21
 """Features share slots by their low bits. The ledger keeps whole hashes, so this may change."""
 COLUMN = {Label.HAM: 0, Label.SPAM: 1}
@@ -25,8 +25,33 @@ COLUMN = {Label.HAM: 0, Label.SPAM: 1}
 Table = NDArray[np.int32]
 """A row of (ham, spam) weights for each slot."""
 
+WORTH, LENGTH_POWER = 0.022, 0.6
+_USUAL_FEATURES = 1_000
 # Keeps a message of very few features from being judged on them as firmly as a long one.
 _MIN_FEATURES = 20
+
+
+class Weights(NamedTuple):
+    """What a message adds to the counts of its header's features, and of its content's."""
+
+    header: int = 0
+    content: int = 0
+
+    def plus(self, other: "Weights", times: int = 1) -> "Weights":
+        """Add part by part."""
+        return Weights(self.header + times * other.header, self.content + times * other.content)
+
+
+class Breakdown(NamedTuple):
+    """The terms that a message's log-odds are the sum of."""
+
+    prior: float
+    evidence: NDArray[np.float64]
+    """Of each feature."""
+    beliefs: NDArray[np.float64]
+    """Each feature's smoothed (ham, spam) counts, in messages."""
+    others: dict[str, float]
+    """What no single feature accounts for, by name."""
 
 
 def slots_of(features: Features) -> NDArray[np.intp]:
@@ -50,33 +75,45 @@ def log_likelihood_ratio(rows: Table) -> float:
     return float(spam - ham)
 
 
-def per_length(evidence: float, feature_count: int, power: float = 0.5) -> float:
-    """Scale a sum of evidence. Features overlap, so it is worth far less than their number."""
-    return evidence / math.pow(feature_count + _MIN_FEATURES, power)
+def each_ratio(rows: ArrayLike, smoothing: float = SMOOTHING) -> NDArray[np.float64]:
+    """Return the terms of that sum."""
+    ham, spam = np.log(np.add(rows, smoothing, dtype=float)).T
+    return np.asarray(spam - ham)
+
+
+def length_scale(feature_count: int, power: float = LENGTH_POWER) -> float:
+    """Return what evidence is worth in a message of this length, against one of usual length."""
+    return math.pow((feature_count + _MIN_FEATURES) / _USUAL_FEATURES, -power)
+
+
+def worth(feature_count: int) -> float:
+    """Return the score for each unit of evidence. Features overlap, so it is small."""
+    return WORTH * length_scale(feature_count)
 
 
 @dataclass(slots=True)
 class Counts:
-    """The weight of each feature, and of all messages, in each class."""
+    """The weight of each feature in each class."""
 
     table: Table = field(default_factory=lambda: np.zeros((SLOTS, 2), np.int32))
-    totals: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
 
     def add(self, features: Features, label: Label, weight: int) -> None:
-        """Count a message. A negative weight takes it out again."""
+        """Count features. A negative weight takes them out again."""
         np.add.at(self.table.reshape(-1), 2 * slots_of(features) + COLUMN[label], np.int32(weight))
-        self.totals[label] += weight
+
+    def add_message(self, features: Features, label: Label, weights: Weights) -> None:
+        """Count each part of a message with its own weight."""
+        for part, weight in zip(parts(features), weights, strict=True):
+            self.add(part, label, weight)
 
     def rows(self, features: Features) -> Table:
         """Return the (ham, spam) weights of each feature."""
         return self.table.take(slots_of(features), axis=0)
 
-    def joint_log_odds(self, features: Features) -> float:
-        """Return the textbook log-odds: the prior plus the likelihood ratios."""
-        spam, ham = self.totals[Label.SPAM], self.totals[Label.HAM]
-        prior = math.log((spam + SMOOTHING) / (ham + SMOOTHING))
-        return prior + log_likelihood_ratio(self.rows(features))
+    def evidence(self, features: Features) -> float:
+        """Return the log-likelihood ratio of spam."""
+        return log_likelihood_ratio(self.rows(features))
 
     def score(self, features: Features) -> float:
         """Return the uncalibrated score, which is positive for spam."""
-        return per_length(self.joint_log_odds(features), len(features))
+        return self.evidence(features) * worth(len(features))

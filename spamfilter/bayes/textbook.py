@@ -9,7 +9,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilter.bayes.counts import COLUMN, Counts, Table, log_likelihoods, slots_of
+from spamfilter.bayes.counts import (
+    COLUMN,
+    Breakdown,
+    Counts,
+    each_ratio,
+    log_likelihoods,
+    slots_of,
+)
 from spamfilter.bayes.method import BERNOULLI, Method
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
@@ -29,7 +36,9 @@ class Textbook:
 
     def __init__(self, method: Method) -> None:
         self.counts = Counts()
+        self.messages = dict.fromkeys(Label, 0)
         self._method = method
+        self._is_bernoulli = method.name == BERNOULLI
         self._vocabulary = 0
         # How many features each class has seen 0, 1, 2... times, as sums over all are slow.
         self._spectra = {label: np.zeros(1, np.int64) for label in Label}
@@ -45,10 +54,11 @@ class Textbook:
         moved = np.bincount(rows[:, COLUMN[label]], minlength=len(self._spectra[label]))
         self._spectra[label] = np.append(self._spectra[label] - moved, 0) + np.append(0, moved)
         self.counts.add(slots, label, 1)
+        self.messages[label] += 1
 
     def log_odds(self, features: Features) -> float:
         """Return the log-odds of spam, which are even until both are taught."""
-        if not all(self.counts.totals.values()):
+        if not all(self.messages.values()):
             return 0.0
         ham, spam = self.log_joint(features)
         return float(spam - ham)
@@ -57,33 +67,44 @@ class Textbook:
         """Return the logarithm of each class's prior times the message's likelihood in it."""
         rows = self.counts.rows(distinct_slots(features))
         rows = rows[rows.any(axis=1)]
-        bernoulli = self._method.name == BERNOULLI
-        likelihood = self._bernoulli(rows) if bernoulli else self._multinomial(rows)
-        return np.log(self._priors()) + likelihood
+        smoothing, totals = self._method.smoothing, self._totals()
+        joint = np.log(self._priors()) + log_likelihoods(rows, smoothing, totals)
+        if self._is_bernoulli:
+            all_absent = self._over_vocabulary(
+                lambda seen, size: np.log((size - seen + smoothing) / (size + 2 * smoothing))
+            )
+            joint += all_absent - log_likelihoods(self._messages() - rows, smoothing, totals)
+        return joint
+
+    def breakdown(self, features: Features) -> Breakdown:
+        """Return the terms of `log_odds`."""
+        rows, smoothing = self.counts.rows(features), self._method.smoothing
+        beliefs = np.add(rows, smoothing, dtype=float)
+        if not all(self.messages.values()):
+            return Breakdown(0.0, np.zeros(len(features)), beliefs, {})
+        _, slot, sharing = np.unique(slots_of(features), return_inverse=True, return_counts=True)
+        each = each_ratio(rows, smoothing) - each_ratio(self._totals(), 0)
+        evidence = each * rows.any(axis=1) / sharing[slot]
+        prior = float(each_ratio(self._priors(), 0))
+        absent = self.log_odds(features) - prior - evidence.sum()
+        return Breakdown(
+            prior, evidence, beliefs, {"absent words": absent} if self._is_bernoulli else {}
+        )
 
     def _priors(self) -> ByClass:
         if (prior := self._method.prior) is not None:
             return np.array([1 - prior, prior])
-        return self._messages() / sum(self.counts.totals.values())
+        return self._messages() / sum(self.messages.values())
 
-    def _multinomial(self, rows: Table) -> ByClass:
+    def _totals(self) -> ByClass:
+        """Return what a smoothed count is divided by."""
         smoothing = self._method.smoothing
-        totals = self._over_vocabulary(lambda seen, _: seen + smoothing)
-        return log_likelihoods(rows, smoothing, totals)
-
-    def _bernoulli(self, rows: Table) -> ByClass:
-        smoothing = self._method.smoothing
-        totals = self._messages() + 2 * smoothing
-        all_absent = self._over_vocabulary(
-            lambda seen, messages: np.log(
-                (messages - seen + smoothing) / (messages + 2 * smoothing)
-            )
-        )
-        not_absent = log_likelihoods(self._messages() - rows, smoothing, totals)
-        return log_likelihoods(rows, smoothing, totals) + all_absent - not_absent
+        if self._is_bernoulli:
+            return self._messages() + 2 * smoothing
+        return self._over_vocabulary(lambda seen, _: seen + smoothing)
 
     def _messages(self) -> ByClass:
-        return np.array([self.counts.totals[label] for label in Label], float)
+        return np.array([self.messages[label] for label in Label], float)
 
     def _over_vocabulary(self, term: Callable[[ByClass, int], ByClass]) -> ByClass:
         """Sum `term(the feature's count, the class's messages)` over all features."""

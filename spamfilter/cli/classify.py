@@ -30,7 +30,6 @@ def run_if_plain(arguments: list[str]) -> int | None:
 def run(paths: list[str], settings: Settings, *, check: bool, as_json: bool) -> int:
     """Print the verdicts and return the exit code."""
     paths = paths or [STDIN]
-    line = _as_json if as_json else _as_text
     found_spam = False
     # On a terminal, the lines themselves show the progress.
     inputs = Inputs(paths, "Classifying", show_bar=not sys.stdout.isatty())
@@ -38,22 +37,23 @@ def run(paths: list[str], settings: Settings, *, check: bool, as_json: bool) -> 
         messages = ((mail.source, mail.raw) for path in paths for mail in inputs.read(path))
         for source, result in model.classify_many(messages, jobs=job_count(settings)):
             found_spam |= result.verdict is Verdict.SPAM
-            sys.stdout.write(line(source, result) + "\n")
+            line = json.dumps(as_object(source, result)) if as_json else as_text(source, result)
+            sys.stdout.write(line + "\n")
     return inputs.exit_code or (EXIT_SPAM if check and found_spam else 0)
 
 
-def _as_text(source: str, result: Result) -> str:
+def as_text(source: str, result: Result) -> str:
+    """Describe a result in one line."""
     return (
         f"{result.verdict:<6} {result.probability:.3f} {result.log_odds:>7.2f}  {printable(source)}"
     )
 
 
-def _as_json(source: str, result: Result) -> str:
-    return json.dumps(
-        {
-            "source": source,
-            "verdict": result.verdict,
-            "probability": result.probability,
-            "log_odds": result.log_odds,
-        }
-    )
+def as_object(source: str, result: Result) -> dict[str, object]:
+    """Describe a result for JSON."""
+    return {
+        "source": source,
+        "verdict": result.verdict,
+        "probability": result.probability,
+        "log_odds": result.log_odds,
+    }

@@ -7,12 +7,14 @@ from spamfilter.cli.settings.common import (
     COST,
     HAM_CUTOFF,
     JOBS,
+    MAX_SIZE,
     METHOD,
     MODEL,
     PRIOR,
     SMOOTHING,
     SPAM_CUTOFF,
     STARTER,
+    USER,
 )
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.parallel import available_cores
@@ -26,7 +28,8 @@ def open_filter(settings: Settings) -> Filter:
         starter=settings[STARTER],
         cutoffs=cutoffs_of(settings),
         method=method_of(settings),
-    )
+        max_megabytes=settings[MAX_SIZE],
+    ).for_user(settings[USER] or "")
 
 
 def cutoffs_of(settings: Settings) -> Cutoffs:

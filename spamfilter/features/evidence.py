@@ -27,6 +27,7 @@ _AUTHOR_FIELDS = frozenset(
 )
 _SUBJECT_TAG = re.compile(SUBJECT_TAG)
 _NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
+_ADDRESS = re.compile(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
 _HOST = re.compile(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
 _DATE_SHAPE = str.maketrans(
     dict.fromkeys("0123456789", "0") | dict.fromkeys("abcdefghijklmnopqrstuvwxyzADFJMNOSTW", "a")
@@ -40,10 +41,12 @@ class Evidence(NamedTuple):
     subject: str
     lead: str
     """The subject and the body's first words."""
+    sender: str
+    """The From address."""
     author: str
     """The fields that the sender's own software wrote."""
     lines: str
-    """The body, the structure and each field: one a line, after a label of letters and digits."""
+    """The structure and each field: one a line, after a label of letters and digits."""
     html: str
 
 
@@ -51,14 +54,16 @@ def gather(message: Message) -> Evidence:
     """Collect the evidence of a parsed message."""
     body = visible_line(message.text, MAX_BODY_WORDS, MAX_BODY_CHARACTERS)
     fields = _fields(message)
-    lines = [f"body {body}", *_structure(message, body)]
+    lines = _structure(message, body)
     lines += [f"field{label} {value}" for label, value in fields]
     subject = " ".join(value for label, value in fields if label == "subject")
+    addresses = _ADDRESS.findall(next((value for label, value in fields if label == "from"), ""))
     source = message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS]
     return Evidence(
         body=body,
         subject=subject,
         lead=f"{subject} {visible_line(body, LEAD_WORDS, LEAD_CHARACTERS)}",
+        sender=addresses[-1].casefold() if addresses else "",
         author="\n".join(value for label, value in fields if label in _AUTHOR_FIELDS),
         lines="\n".join(lines),
         html=visible_line(source, MAX_HTML_SOURCE_CHARACTERS, MAX_HTML_SOURCE_CHARACTERS),

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 Wide = NDArray[np.uint64]
 Offsets = NDArray[np.intp]
 
-HASH_BITS = 30
+HASH_BITS = 29
 
 _SPACE, _NEWLINE = b" \n"
-_FIRST_LEAD_BYTE = 0xC2  # of a multi-byte UTF-8 character
+FIRST_LEAD_BYTE = 0xC2  # of a multi-byte UTF-8 character
 _PADDING = b" " * 8  # lets an eight-byte window start at any byte of the text
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 # Odd and otherwise arbitrary: the fractional digits of the square roots of 2, 3 and 5.
@@ -31,6 +31,10 @@ class Hashed(NamedTuple):
 
     values: NDArray[np.uint32]
     bounds: list[int]
+
+    def marked(self, top_bits: np.uint32) -> "Hashed":
+        """Set the bits above `HASH_BITS`."""
+        return Hashed(self.values | top_bits, self.bounds)
 
 
 class _Buffer:
@@ -66,13 +70,13 @@ def _hash_spans(windows: Wide, starts: Offsets, ends: Offsets) -> Wide:
 
 
 def tokens_and_pairs(
-    texts: Sequence[bytes], token_salt: int, pair_salt: int, first_line_mark: int
+    texts: Sequence[bytes], token_salt: int, pair_salt: int, line_marks: Sequence[np.uint32]
 ) -> tuple[Hashed, Hashed]:
     """Hash each space-separated token, and each with the one before it.
 
     Every line must start with a token. That one is the line's label and salts the others, so that
     a word in the subject differs from the same word in the body. The hashes of each text's
-    first line get `first_line_mark` as their top bits.
+    first lines get `line_marks` as their top bits.
     """
     buffer = _Buffer(texts)
     inside = buffer.octets > _SPACE
@@ -83,7 +87,9 @@ def tokens_and_pairs(
 
     labels = np.flatnonzero(buffer.octets[starts - 1] == _NEWLINE)
     line_salts = _narrow(hashes[labels], 0)
-    line_salts[labels.searchsorted(bounds[:-1])] |= np.uint32(first_line_mark)
+    first_lines = labels.searchsorted(bounds[:-1])
+    for line, mark in enumerate(line_marks):
+        line_salts[first_lines + line] |= mark
     salts = np.repeat(line_salts, np.append(labels[1:], len(starts)) - labels)
 
     pairs = hashes.copy()
@@ -107,6 +113,6 @@ def four_grams(texts: Sequence[bytes], salt: int) -> Hashed:
 def script_grams(texts: Sequence[bytes], salt: int) -> Hashed:
     """Hash the six bytes from each non-ASCII character: two Chinese or Thai, three Cyrillic."""
     buffer = _Buffer([text + b"    " for text in texts])  # so that none reaches into the next text
-    starts = np.flatnonzero(buffer.octets >= _FIRST_LEAD_BYTE)
+    starts = np.flatnonzero(buffer.octets >= FIRST_LEAD_BYTE)
     values = _narrow(_mix(buffer.windows[starts] & _LOW_BYTES[6]), salt)
     return Hashed(values, starts.searchsorted(buffer.offsets).tolist())

@@ -14,31 +14,51 @@ FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"spmf")
 BUSY_TIMEOUT_SECONDS = 600
 """How long one trainer waits for another; a refit of a full model takes seconds."""
+MAX_LOG_BYTES = 3_000_000
+"""A longer write-ahead log is emptied after the commit, if no reader is in the way."""
 
 _SCHEMA = f"""
-PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = INCREMENTAL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE messages (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,   -- never reused, so readers can follow by it
-    identity BLOB NOT NULL UNIQUE,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so readers can follow by it
+    user BLOB NOT NULL,                   -- empty for the site's model
+    identity BLOB NOT NULL,
     label TEXT NOT NULL CHECK (label IN ('ham', 'spam')),
     inferred INTEGER NOT NULL,
     tokenizer_version INTEGER NOT NULL,
-    learned_at INTEGER NOT NULL,            -- Unix time
-    sketch BLOB NOT NULL,
-    weight INTEGER,                         -- NULL until it has been weighed
-    table_weight INTEGER NOT NULL DEFAULT 0 -- the part that the scoring table's file holds
+    learned_at INTEGER NOT NULL,          -- Unix time
+    size INTEGER NOT NULL,                -- bytes of its features; 0 once they are pruned
+    error INTEGER,                        -- NULL until it has been weighed
+    header_weight INTEGER NOT NULL DEFAULT 0,
+    content_weight INTEGER NOT NULL DEFAULT 0,
+    header_in_table INTEGER NOT NULL DEFAULT 0, -- what the scoring table's file holds of them
+    content_in_table INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (user, identity)
 );
 -- Apart, so that changing a weight does not rewrite kilobytes.
-CREATE TABLE features (id INTEGER PRIMARY KEY, hashes BLOB NOT NULL);
-CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL);
-CREATE INDEX by_label ON messages (label, identity);
-CREATE INDEX by_weight ON messages (label, weight);
-CREATE INDEX ahead_of_table ON messages (id) WHERE weight != table_weight;
+CREATE TABLE features (id INTEGER PRIMARY KEY, sketch BLOB NOT NULL, hashes BLOB NOT NULL);
+CREATE TABLE states (
+    user BLOB PRIMARY KEY,
+    size INTEGER NOT NULL, -- about what the user takes of this file; 0 for the site
+    json TEXT NOT NULL,
+    layer BLOB NOT NULL
+);
+-- What is true of this folder alone, and is neither exported nor shared.
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE INDEX kept ON messages (user, label, identity) WHERE size;
+CREATE INDEX by_error ON messages (user, label, error, learned_at) WHERE size;
+CREATE INDEX ahead_of_table ON messages (id)
+    WHERE header_weight != header_in_table OR content_weight != content_in_table;
 COMMIT;
 PRAGMA journal_mode = WAL;
+"""
+_SESSION = """
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON; -- text can be rebuilt from n-gram hashes
+PRAGMA wal_autocheckpoint = 500;
 """
 
 
@@ -69,24 +89,53 @@ def explained(folder: Path, action: str) -> Iterator[None]:
         ) from error
 
 
-def open_existing(folder: Path) -> sqlite3.Connection | None:
-    """Connect, or return None if nothing has been learned there. Creates no model."""
-    path = folder / LEDGER_NAME
-    try:
-        path.stat()
-    except FileNotFoundError:
-        return None
-    # SQLite reads a WAL database through two side files. Where they are absent no trainer is at
-    # work and the main file is whole, so a read-only model can do without them.
-    writable = os.access(folder, os.W_OK) and os.access(path, os.W_OK)
-    frozen = not writable and not Path(f"{path}-wal").exists()
-    connection = _connect(path, "immutable=1" if frozen else "mode=rw")
-    try:
-        _check_format(connection, folder)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
+class LedgerFile:
+    """A connection that follows its file, also when that is replaced or only readable."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = os.fspath(folder / LEDGER_NAME)
+        self._connection: sqlite3.Connection | None = None
+        self._is_frozen = False
+        self._opened_as: object = None
+
+    def connection(self) -> sqlite3.Connection | None:
+        """Connect, or return None if nothing has been learned here. Creates no model."""
+        try:
+            if self._connection is None or self._opened_as != self._signature():
+                self._open()
+        except FileNotFoundError:
+            self.close()
+        return self._connection
+
+    def close(self) -> None:
+        """Release the file."""
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _signature(self) -> object:
+        found = os.stat(self._path)
+        return (found.st_ino, self._is_frozen and (found.st_mtime_ns, self._has_log()))
+
+    def _has_log(self) -> bool:
+        return os.path.exists(f"{self._path}-wal")
+
+    def _open(self) -> None:
+        self.close()
+        # SQLite reads a WAL database through two side files. Where they are absent no trainer is
+        # at work and the main file is whole, so a read-only model can do without them.
+        writable = os.access(self._folder, os.W_OK) and os.access(self._path, os.W_OK)
+        self._is_frozen = not writable and not self._has_log()
+        self._opened_as = self._signature()
+        connection = _connect(Path(self._path), "immutable=1" if self._is_frozen else "mode=rw")
+        try:
+            _check_format(connection, self._folder)
+            connection.executescript(_SESSION)
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
 
 
 def create(folder: Path) -> None:
@@ -103,6 +152,52 @@ def create(folder: Path) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def size_bytes(connection: sqlite3.Connection) -> int:
+    """Return the size of the file."""
+    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    return int(connection.execute(query).fetchone()[0])
+
+
+def site_bytes(connection: sqlite3.Connection) -> int:
+    """Return how much of the file is in use, apart from the users' layers."""
+    [(used,)] = connection.execute(
+        "SELECT (page_count - freelist_count) * page_size"
+        " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    )
+    [(users,)] = connection.execute("SELECT total(size) FROM states")
+    return int(used - users)
+
+
+def shrink(connection: sqlite3.Connection) -> None:
+    """Give the free pages back to the file system."""
+    # Python steps a statement without columns only once, and each step frees one page.
+    [(free,)] = connection.execute("PRAGMA freelist_count")
+    for _ in range(free):
+        connection.execute("PRAGMA incremental_vacuum(1)")
+
+
+def empty_log(connection: sqlite3.Connection, folder: Path, *, surely: bool) -> None:
+    """Empty the write-ahead log, which holds old copies of rows: `surely`, or if it is long."""
+    if surely or (folder / f"{LEDGER_NAME}-wal").stat().st_size > MAX_LOG_BYTES:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1_000 * surely}")
+        try:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1_000}")
+
+
+def structural_fault(connection: sqlite3.Connection) -> str | None:
+    """Read the whole file, and name the first thing that cannot be."""
+    [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
+    if verdict != "ok":
+        return str(verdict).splitlines()[-1]
+    mismatch = connection.execute(
+        "SELECT 1 FROM messages LEFT JOIN features USING (id)"
+        " WHERE size != coalesce(length(hashes), 0)"
+    )
+    return "a message has lost its features" if mismatch.fetchone() else None
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:

@@ -1,21 +1,26 @@
-"""The ledger's queries: one row for each learned message, and one for the summary."""
+"""The ledger's queries: one row for each learned message, and one for each user's summary."""
 
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes.calibration import Calibration
+from spamfilter.bayes.counts import UNIT, Weights
+from spamfilter.bayes.trainer import Weighing
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
-from spamfilter.store.records import Entry, State
+from spamfilter.store.records import SITE, Entry, State
 
-_HASH_TYPE = "<u4"
+HASH_TYPE = "<u4"
+
+_ROW = "id, label, inferred, tokenizer_version, size, error IS NULL, header_weight, content_weight"
+_KEPT = "FROM messages WHERE user = ? AND label = ? AND size"
+_AHEAD = "header_weight != header_in_table OR content_weight != content_in_table"
 
 
 class Row(NamedTuple):
@@ -23,7 +28,18 @@ class Row(NamedTuple):
 
     id: int
     entry: Entry
-    weight: int
+    size: int
+    """Bytes of its features, and 0 once they are pruned."""
+    is_waiting: bool
+    weights: Weights
+
+
+class Weighted(NamedTuple):
+    """What one message adds to the counts."""
+
+    id: int
+    label: Label
+    weights: Weights
 
 
 class DamagedLedgerError(sqlite3.DatabaseError):
@@ -33,81 +49,90 @@ class DamagedLedgerError(sqlite3.DatabaseError):
 
 
 class Ledger:
-    """Reads and writes rows. Keeping them consistent is the caller's job."""
+    """Reads and writes one user's rows. Keeping them consistent is the caller's job."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, user: bytes = SITE) -> None:
+        self.connection = connection
+        self.user = user
         self._run = connection.execute
-        self._run("PRAGMA synchronous = FULL")
-        # Text can be rebuilt from n-gram hashes, so what is forgotten is overwritten.
-        self._run("PRAGMA secure_delete = ON")
-
-    def close(self) -> None:
-        """Release the database."""
-        self._connection.close()
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
         """See one version of the ledger. Only writers wait, and only for each other."""
         self._run("BEGIN IMMEDIATE" if writing else "BEGIN")
-        with self._connection:
+        with self.connection:
             yield
 
-    def version(self) -> int:
-        """Return a number that changes when another connection commits."""
-        return int(self._run("PRAGMA data_version").fetchone()[0])
+    def note(self, name: str) -> str:
+        """Read a fact about this folder, or the empty string."""
+        row = self._run("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else ""
 
-    def erase_log(self) -> None:
-        """Empty the write-ahead log, which holds old copies of deleted rows."""
-        self._run("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def size_bytes(self) -> int:
-        """Return the size of the database."""
-        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        return int(self._run(query).fetchone()[0])
+    def set_note(self, name: str, value: str) -> None:
+        """Write a fact about this folder."""
+        self._run("REPLACE INTO notes VALUES (?, ?)", (name, value))
 
     def state(self) -> State:
         """Read the summary."""
-        row = self._run("SELECT json FROM state").fetchone()
+        row = self._run("SELECT json FROM states WHERE user = ?", (self.user,)).fetchone()
         if row is None:
             return State()
         try:
             stored = json.loads(row[0])
-            for name in ("messages", "fitted", "totals"):
+            for name in ("messages", "waiting", "pruned"):
                 stored[name] = {label: int(stored[name][label]) for label in Label}
-            return State(**stored | {"calibration": Calibration(*stored["calibration"])})
+            return State(**stored)
         except (ValueError, LookupError, TypeError) as error:
             raise DamagedLedgerError("its summary is unreadable") from error
 
-    def save_state(self, state: State) -> None:
+    def layer(self) -> bytes:
+        """Read the counts of a user's layer."""
+        row = self._run("SELECT layer FROM states WHERE user = ?", (self.user,)).fetchone()
+        return bytes(row[0]) if row else b""
+
+    def save_state(self, state: State, layer: bytes = b"") -> None:
         """Write the summary."""
-        self._run("REPLACE INTO state VALUES (1, ?)", (json.dumps(asdict(state)),))
+        size = len(layer) + self.stored_bytes() if self.user else 0
+        values = (self.user, size, json.dumps(asdict(state)), layer)
+        self._run("REPLACE INTO states VALUES (?, ?, ?, ?)", values)
+
+    def stored_bytes(self) -> int:
+        """Add up the size of the messages, with their share of pages and indexes."""
+        query = "SELECT total(size + 100 + 900 * (size > 0)) FROM messages WHERE user = ?"
+        return int(self._run(query, (self.user,)).fetchone()[0])
+
+    def tallied(self, state: State) -> State:
+        """Return the summary with its sums taken afresh from the rows."""
+        messages, waiting, pruned = (dict.fromkeys(Label, 0) for _ in range(3))
+        weight = 0
+        for label, *sums, class_weight in self._run(
+            "SELECT label, count(*), sum(error IS NULL), sum(NOT size),"
+            " sum(header_weight + content_weight) FROM messages WHERE user = ? GROUP BY label",
+            (self.user,),
+        ):
+            messages[label], waiting[label], pruned[label] = sums
+            weight += class_weight
+        return replace(state, messages=messages, waiting=waiting, pruned=pruned, weight=weight)
+
+    def users(self) -> list[bytes]:
+        """List all who have a summary, the site first."""
+        return [user for (user,) in self._run("SELECT user FROM states ORDER BY user")]
 
     def find(self, identity: bytes) -> Row | None:
         """Look a message up."""
-        row = self._run(
-            "SELECT id, label, inferred, tokenizer_version, weight"
-            " FROM messages WHERE identity = ?",
-            (identity,),
-        ).fetchone()
-        return row and Row(row[0], Entry(Label(row[1]), bool(row[2]), row[3]), row[4] or 0)
+        query = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
+        row = self._run(query, (self.user, identity)).fetchone()
+        return row and _row(*row)
 
     def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> None:
         """Record a message, not yet weighed."""
+        hashes = features.astype(HASH_TYPE, copy=False).tobytes()
         row_id = self._run(
-            "INSERT INTO messages (identity, label, inferred, tokenizer_version, learned_at,"
-            " sketch) VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                identity,
-                entry.label.value,
-                entry.inferred,
-                entry.tokenizer_version,
-                int(time.time()),
-                sketch,
-            ),
+            "INSERT INTO messages (user, identity, label, inferred, tokenizer_version, learned_at,"
+            " size) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (self.user, identity, *entry, int(time.time()), len(hashes)),
         ).lastrowid
-        hashes = features.astype(_HASH_TYPE, copy=False).tobytes()
-        self._run("INSERT INTO features VALUES (?, ?)", (row_id, hashes))
+        self._run("INSERT INTO features VALUES (?, ?, ?)", (row_id, sketch, hashes))
 
     def confirm(self, row_id: int) -> None:
         """Record that the user gave the label that had been inferred."""
@@ -118,66 +143,125 @@ class Ledger:
         self._run("DELETE FROM messages WHERE id = ?", (row_id,))
         self._run("DELETE FROM features WHERE id = ?", (row_id,))
 
+    def prune(self, row_id: int) -> None:
+        """Keep only that a message was learned, and as what."""
+        self._run(
+            "UPDATE messages SET size = 0, error = 0, header_weight = 0, content_weight = 0,"
+            " header_in_table = 0, content_in_table = 0 WHERE id = ?",
+            (row_id,),
+        )
+        self._run("DELETE FROM features WHERE id = ?", (row_id,))
+
     def features(self, row_id: int) -> Features:
         """Read a message's features."""
         row = self._run("SELECT hashes FROM features WHERE id = ?", (row_id,)).fetchone()
         try:
-            return np.frombuffer(row[0], _HASH_TYPE)
+            return np.frombuffer(row[0], HASH_TYPE)
         except (TypeError, ValueError) as error:
             raise DamagedLedgerError("a message's features are unreadable") from error
 
-    def sketches(self, label: Label, limit: int) -> bytes:
-        """Read the sketches of a class's heaviest and then latest messages, end to end."""
+    def sketches(self, label: Label, limit: int, *, only_errors: bool) -> bytes:
+        """Read the sketches of a class's greatest errors and then its latest, end to end."""
         rows = self._run(
-            "SELECT sketch FROM messages WHERE label = ? ORDER BY weight DESC, id DESC LIMIT ?",
-            (label.value, limit),
+            f"SELECT (SELECT sketch FROM features WHERE id = messages.id) {_KEPT} AND error >= ?"
+            " ORDER BY error DESC, learned_at DESC, identity LIMIT ?",
+            (self.user, label, int(only_errors), limit),
         )
         return b"".join(sketch for (sketch,) in rows)
 
     def shuffled(self, label: Label) -> list[int]:
         """List a class by identity: an order that no interface and no date has a say in."""
+        return self._ids(label, "ORDER BY identity")
+
+    def waiting(self, label: Label) -> list[int]:
+        """List, in the same order, the messages of a class that wait for their weights."""
+        return self._ids(label, "AND error IS NULL ORDER BY +identity")
+
+    def sample(self, label: Label, after: int, count: int) -> list[int]:
+        """List weighed messages that follow one in the same order, and then the first ones."""
+        start = "AND identity > (SELECT identity FROM messages WHERE id = ?)"
+        rest = "AND +error IS NOT NULL ORDER BY identity LIMIT ?"
+        found = self._ids(label, f"{start} {rest}", after, count)
+        return found + self._ids(label, rest, count - len(found))
+
+    def hardest(self, label: Label, count: int) -> list[int]:
+        """List the messages of a class with the greatest errors."""
+        return self._ids(label, "AND error > 0 ORDER BY error DESC, identity LIMIT ?", count)
+
+    def lightest_first(self, label: Label) -> list[Row]:
+        """List a class in the order of pruning. An error that was doubted counts as weight."""
+        order = "ORDER BY header_weight + content_weight + 2 * error, identity DESC"
+        return [
+            _row(*row) for row in self._run(f"SELECT {_ROW} {_KEPT} {order}", (self.user, label))
+        ]
+
+    def oldest_pruned(self, count: int) -> list[Row]:
+        """List the pruned messages that were learned first, inferred labels before given ones."""
         rows = self._run(
-            "SELECT id FROM messages WHERE label = ? ORDER BY identity", (label.value,)
+            f"SELECT {_ROW} FROM messages WHERE user = ? AND NOT size"
+            " ORDER BY inferred DESC, learned_at, identity LIMIT ?",
+            (self.user, count),
         )
-        return [row_id for (row_id,) in rows]
+        return [_row(*row) for row in rows]
 
     def added_after(self, row_id: int) -> list[tuple[int, Label]]:
-        """List the messages recorded after this one, in order."""
-        rows = self._run("SELECT id, label FROM messages WHERE id > ? ORDER BY id", (row_id,))
-        return [(later_id, Label(label)) for later_id, label in rows]
+        """List the messages with features that were recorded after this one, in order."""
+        query = "SELECT id, label FROM messages WHERE id > ? AND +user = ? AND +size ORDER BY id"
+        return [(later, Label(label)) for later, label in self._run(query, (row_id, self.user))]
 
-    def unweighed(self, label: Label) -> list[int]:
-        """List, in the same order, the messages of a class that wait for a weight."""
-        rows = self._run(
-            "SELECT id FROM messages INDEXED BY by_weight"
-            " WHERE label = ? AND weight IS NULL ORDER BY identity",
-            (label.value,),
-        )
-        return [row_id for (row_id,) in rows]
-
-    def set_weight(self, row_id: int, weight: int) -> None:
-        """Give a waiting message its weight."""
-        self._run("UPDATE messages SET weight = ? WHERE id = ?", (weight, row_id))
-
-    def replace_weights(self, weights: Mapping[int, int]) -> None:
-        """Give these messages these weights, and all others none."""
-        self._run("UPDATE messages SET weight = 0 WHERE weight IS NOT 0")
-        self._connection.executemany(
-            "UPDATE messages SET weight = ?2 WHERE id = ?1", weights.items()
+    def add_weighings(self, weighings: Iterable[tuple[int, Weighing]]) -> None:
+        """Add to these messages' weights, and note their errors."""
+        self.connection.executemany(
+            "UPDATE messages SET error = ?, header_weight = header_weight + ?,"
+            " content_weight = content_weight + ? WHERE id = ?",
+            ((round(error * UNIT), *weights, row_id) for row_id, (error, weights) in weighings),
         )
 
-    def in_table(self) -> list[tuple[int, Label, int]]:
-        """List the weights that the scoring table's file holds, as (id, label, weight)."""
-        return self._weights("table_weight FROM messages WHERE table_weight != 0")
+    def replace_weighings(self, weighings: Mapping[int, Weighing], last_id: int) -> None:
+        """Give these messages these weights and others none. Those after `last_id` wait again."""
+        self._run(
+            "UPDATE messages SET header_weight = 0, content_weight = 0,"
+            " error = CASE WHEN id <= ?2 THEN 0 END WHERE user = ?1 AND size"
+            " AND (id > ?2 OR error IS NOT 0 OR header_weight OR content_weight)",
+            (self.user, last_id),
+        )
+        self.add_weighings(weighings.items())
 
-    def ahead_of_table(self) -> list[tuple[int, Label, int]]:
+    def weighted(self) -> list[Weighted]:
+        """List all weights. Only the site's messages have any."""
+        return self._weights("header_weight", "content_weight", "header OR content")
+
+    def in_table(self) -> list[Weighted]:
+        """List the weights that the scoring table's file holds."""
+        return self._weights("header_in_table", "content_in_table", "header OR content")
+
+    def ahead_of_table(self) -> list[Weighted]:
         """List the weights added since that file was written."""
-        return self._weights("weight - table_weight FROM messages WHERE weight != table_weight")
+        return self._weights(
+            "header_weight - header_in_table", "content_weight - content_in_table", _AHEAD
+        )
 
     def mark_table_written(self) -> None:
         """Record that a new file holds all weights."""
-        self._run("UPDATE messages SET table_weight = weight WHERE weight != table_weight")
+        self._run(
+            "UPDATE messages SET header_in_table = header_weight,"
+            f" content_in_table = content_weight WHERE {_AHEAD}"
+        )
 
-    def _weights(self, selection: str) -> list[tuple[int, Label, int]]:
-        rows = self._run(f"SELECT id, label, {selection}")
-        return [(row_id, Label(label), weight) for row_id, label, weight in rows]
+    def _ids(self, label: Label, clauses: str, *values: int) -> list[int]:
+        rows = self._run(f"SELECT id {_KEPT} {clauses}", (self.user, label, *values))
+        return [row_id for (row_id,) in rows]
+
+    def _weights(self, header: str, content: str, condition: str) -> list[Weighted]:
+        rows = self._run(
+            f"SELECT id, label, {header} AS header, {content} AS content"
+            f" FROM messages WHERE {condition}"
+        )
+        return [Weighted(row_id, Label(label), Weights(*pair)) for row_id, label, *pair in rows]
+
+
+def _row(
+    row_id: int, label: str, inferred: int, version: int, size: int, waits: int, *weights: int
+) -> Row:
+    entry = Entry(Label(label), bool(inferred), version)
+    return Row(row_id, entry, size, bool(waits), Weights(*weights))

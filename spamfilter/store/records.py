@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from spamfilter.bayes.calibration import Calibration
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import TOKENIZER_VERSION
+from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES
+
+SITE = b""
+"""The user name of the site's own model."""
 
 
 class Entry(NamedTuple):
@@ -50,14 +53,23 @@ class State:
     """The ledger's summary, committed with every change."""
 
     messages: dict[Label, int] = field(default_factory=_none_of_each)
-    fitted: dict[Label, int] = field(default_factory=_none_of_each)
-    """`messages` at the last refit."""
-    totals: dict[Label, int] = field(default_factory=_none_of_each)
-    """Sum of the messages' weights."""
-    calibration: Calibration = field(default_factory=Calibration)
+    waiting: dict[Label, int] = field(default_factory=_none_of_each)
+    """Those of them that have no weights yet."""
+    pruned: dict[Label, int] = field(default_factory=_none_of_each)
+    """Those of them that are known only by identity and label."""
+    weight: int = 0
+    """Of all messages."""
     skew: int = 0
-    """Spam weight less ham weight, of what was learned since the last refit."""
+    """Spam weight less ham weight, of what was added lately without the other class."""
     removed: int = 0
-    """Weight forgotten or relabelled since the last refit."""
-    table: str | None = None
-    """Name of the scoring table's file; none while all weights are zero."""
+    """Weight taken out since the last refit."""
+    max_megabytes: int = DEFAULT_MAX_MEGABYTES
+    pruned_at: int | None = None
+    """Unix time."""
+    stamp: str = ""
+    """Differs after each change."""
+
+    @property
+    def weighed(self) -> dict[Label, int]:
+        """The messages that the counts stand for."""
+        return {label: self.messages[label] - self.waiting[label] for label in Label}

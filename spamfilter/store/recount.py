@@ -18,8 +18,8 @@ class Recount:
         if ledger is None:
             return self._textbook
         added = ledger.added_after(self._last_id)
-        counted = sum(self._textbook.counts.totals.values())
-        if counted + len(added) != sum(ledger.state().messages.values()):
+        counted, state = sum(self._textbook.messages.values()), ledger.state()
+        if counted + len(added) != sum(state.messages.values()) - sum(state.pruned.values()):
             self._textbook, added = Textbook(self._method), ledger.added_after(0)
         for row_id, label in added:
             self._textbook.add(ledger.features(row_id), label)

@@ -11,45 +11,67 @@ from pathlib import Path
 import numpy as np
 
 from spamfilter.bayes.counts import SLOTS, Counts, Table
-from spamfilter.bayes.verdict import Label
-from spamfilter.store.ledger import Ledger
-from spamfilter.store.records import State
+from spamfilter.store.ledger import Ledger, Weighted
+
+TABLE_BYTES = SLOTS * 2 * np.int32().nbytes
+MAX_AHEAD_OF_TABLE = 32
+"""Each reader adds this many changed messages itself, before a trainer rewrites the whole table."""
 
 _PREFIX = "table-"
+_NOTE = "table"
 
 
-def new_name(table: Table) -> str:
-    """Return a name that no table has had. It ends in the table's checksum."""
-    return f"{_PREFIX}{os.urandom(8).hex()}-{_checksum(table)}"
+def load_counts(folder: Path, ledger: Ledger) -> Counts:
+    """Return counts equal to the ledger's sum. Changing them changes no file."""
+    name = ledger.note(_NOTE)
+    mapped = _map(folder / name) if name else None
+    counts = Counts() if mapped is None else Counts(mapped)
+    if name and mapped is None:
+        _add(counts, ledger, ledger.in_table())
+        # Only saves the next reader this work, so a read-only model does without.
+        with suppress(OSError):
+            _write(folder / name, counts.table)
+    _add(counts, ledger, ledger.ahead_of_table())
+    return counts
+
+
+def sum_ledger(ledger: Ledger) -> Counts:
+    """Return the same counts without the help of a file."""
+    counts = Counts()
+    _add(counts, ledger, ledger.weighted())
+    return counts
+
+
+def save(folder: Path, ledger: Ledger, counts: Counts, *, is_outdated: bool) -> None:
+    """Write a new table if readers need one. `is_outdated`: the old one holds deleted weight."""
+    if is_outdated or len(ledger.ahead_of_table()) > MAX_AHEAD_OF_TABLE:
+        name = ""
+        if counts.table.any():
+            name = f"{_PREFIX}{os.urandom(8).hex()}-{_checksum(counts.table)}"
+            _write(folder / name, counts.table)
+        ledger.set_note(_NOTE, name)
+        ledger.mark_table_written()
+
+
+def size_bytes(ledger: Ledger) -> int:
+    """Return the size of a model's table. There is none while all weights are zero."""
+    return TABLE_BYTES if ledger.note(_NOTE) else 0
+
+
+def leftovers(folder: Path, ledger: Ledger) -> list[Path]:
+    """List older tables and those of killed trainers. Deleting them needs the write lock."""
+    name = ledger.note(_NOTE)
+    return [path for path in folder.glob(f"{_PREFIX}*") if path.name != name]
+
+
+def _add(counts: Counts, ledger: Ledger, weighted: list[Weighted]) -> None:
+    for row_id, label, weights in weighted:
+        counts.add_message(ledger.features(row_id), label, weights)
 
 
 def _checksum(table: Table) -> str:
     # A plain sum finds damage at the speed of memory.
     return f"{table.view(np.uint64).sum():016x}"
-
-
-def size_bytes(state: State) -> int:
-    """Return the size of a model's table."""
-    return SLOTS * 2 * np.int32().nbytes if state.table else 0
-
-
-def load_counts(folder: Path, ledger: Ledger, state: State) -> Counts:
-    """Return counts equal to the ledger's sum. Changing them changes no file."""
-    mapped = _map(folder / state.table) if state.table else None
-    counts = Counts() if mapped is None else Counts(mapped)
-    if state.table and mapped is None:
-        _add(counts, ledger, ledger.in_table())
-        # Only saves the next reader this work, so a read-only model does without.
-        with suppress(OSError):
-            write(folder, state.table, counts.table)
-    _add(counts, ledger, ledger.ahead_of_table())
-    counts.totals = state.totals.copy()
-    return counts
-
-
-def _add(counts: Counts, ledger: Ledger, weights: list[tuple[int, Label, int]]) -> None:
-    for row_id, label, weight in weights:
-        counts.add(ledger.features(row_id), label, weight)
 
 
 def _map(path: Path) -> Table | None:
@@ -60,22 +82,15 @@ def _map(path: Path) -> Table | None:
     return table if path.name.endswith(_checksum(table)) else None
 
 
-def write(folder: Path, name: str, table: Table) -> None:
+def _write(path: Path, table: Table) -> None:
     """Store a table durably, closed to other users."""
-    draft = folder / f"{name}.{os.urandom(4).hex()}.draft"
+    draft = path.with_suffix(f".{os.urandom(4).hex()}.draft")
     try:
         draft.touch(mode=0o600, exist_ok=False)
         with draft.open("wb") as file:
             file.write(table.data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(folder / name)
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def remove_all_but(folder: Path, name: str | None) -> None:
-    """Delete older tables and those of killed trainers. The caller holds the write lock."""
-    for path in folder.glob(f"{_PREFIX}*"):
-        if path.name != name:
-            path.unlink(missing_ok=True)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli import classify
+from spamfilter.cli import classify, explain
 from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
-from spamfilter.cli.settings.common import CLASSIFYING, FILTERING
+from spamfilter.cli.settings.common import CLASSIFYING, FILTERING, SCORING
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.errors import UsageError
 
@@ -35,6 +35,28 @@ def _classify(
       spamfilter classify --json ~/Maildir/new
     """
     return classify.run(paths or [], settings, check=check, as_json=as_json)
+
+
+@app.command("explain")
+@with_settings(*SCORING)
+def _explain(
+    *,
+    path: Annotated[str, typer.Argument(metavar="PATH", help=PATH_HELP, show_default=False)] = "-",
+    clues: Annotated[int, typer.Option(metavar="N", min=0, help="Show this many clues.")] = 15,
+    as_json: Json = False,
+    settings: Settings,
+) -> int:
+    """Show why a message gets its verdict.
+
+    The prior, the strongest clues and the rest add up to its log-odds. Beside each word is the
+    share of its counts that came from spam, with a 95% credible interval. Reads stdin without a
+    PATH.
+
+    \b
+    Example:
+      spamfilter explain message.eml
+    """
+    return explain.run(path, settings, clues=clues, as_json=as_json)
 
 
 @app.command("filter")

@@ -6,6 +6,8 @@ from spamfilter.bayes.method import METHODS, Method
 from spamfilter.bayes.verdict import LOST_HAM_COST, Cutoffs
 from spamfilter.cli.settings.kinds import (
     COUNT,
+    MEGABYTES,
+    NAME,
     PATH,
     POSITIVE,
     PROBABILITY,
@@ -13,9 +15,17 @@ from spamfilter.cli.settings.kinds import (
     Setting,
     one_of,
 )
+from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES
 
 CONFIG = Setting("config", PATH, "$XDG_CONFIG_HOME/spamfilter/config.toml", "The settings file.")
 MODEL = Setting("model", PATH, "$XDG_DATA_HOME/spamfilter", "The model's folder.")
+USER = Setting[str | None]("user", NAME, None, "Use this user's layer over the site's model.")
+MAX_SIZE = Setting[int | None](
+    "max_size",
+    MEGABYTES,
+    None,
+    f"The model's cap, which it remembers. At first: {DEFAULT_MAX_MEGABYTES}.",
+)
 STARTER = Setting("starter", SWITCH, True, "Use the starter model until your own is trained.")
 COST = Setting("lost_ham_cost", POSITIVE, LOST_HAM_COST, "A lost ham is as bad as X missed spam.")
 HAM_CUTOFF = Setting[float | None](
@@ -35,8 +45,9 @@ ON_ERROR = Setting(
 )
 SPAM_FLAG = Setting("spam_flag", SWITCH, False, "Also add X-Spam-Flag: YES to spam.")
 
-LOCATING: tuple[Setting[Any], ...] = (MODEL, CONFIG)
+LOCATING: tuple[Setting[Any], ...] = (MODEL, USER, CONFIG)
 DECIDING: tuple[Setting[Any], ...] = (COST, HAM_CUTOFF, SPAM_CUTOFF, METHOD, SMOOTHING, PRIOR)
 SCORING: tuple[Setting[Any], ...] = (*LOCATING, STARTER, *DECIDING)
+LEARNING: tuple[Setting[Any], ...] = (*LOCATING, MAX_SIZE, JOBS)
 CLASSIFYING: tuple[Setting[Any], ...] = (*SCORING, JOBS)
 FILTERING: tuple[Setting[Any], ...] = (*SCORING, ON_ERROR, SPAM_FLAG)

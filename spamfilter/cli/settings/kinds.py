@@ -36,6 +36,8 @@ PROBABILITY = Kind(
 POSITIVE = Kind(
     lambda text: within(float(text), lambda value: 0 < value < math.inf), "X", "a number above 0"
 )
+NAME = Kind(str, "NAME", "a name")
+MEGABYTES = Kind(lambda text: int(text.upper().removesuffix("MB")), "MB", "a whole number of MB")
 COUNT = Kind(lambda text: within(int(text), lambda value: value >= 0), "N", "0 or more")
 
 

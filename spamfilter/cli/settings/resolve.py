@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
 
-from spamfilter.cli.settings.common import CONFIG, FILTERING, JOBS
+from spamfilter.cli.settings.common import CONFIG, FILTERING, LEARNING
 from spamfilter.cli.settings.kinds import PATH, Setting, Value
 from spamfilter.errors import SettingsError
 
-_IN_FILE = {setting.name for setting in (*FILTERING, JOBS) if setting is not CONFIG}
+_IN_FILE = {setting.name for setting in (*FILTERING, *LEARNING) if setting is not CONFIG}
 
 _XDG_DEFAULTS = {"$XDG_CONFIG_HOME": "~/.config", "$XDG_DATA_HOME": "~/.local/share"}
 
@@ -24,7 +24,7 @@ class Settings:
 
     def __getitem__(self, setting: Setting[Value]) -> Value:
         if (given := self._given(setting)) is None:
-            if setting.kind is PATH:
+            if setting.kind is PATH and setting.default:
                 return cast(Value, self._in_xdg_folder(str(setting.default)))
             return setting.default
         text, origin = given

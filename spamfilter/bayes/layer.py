@@ -1,0 +1,127 @@
+"""A user's layer: counts that are added to the site's.
+
+People mostly report only spam, so a layer is fitted beside a sample of the site's own mail, which
+keeps common words where they were. It holds only features of the user's own messages. That
+is not safe enough: until the user has taught both classes, a layer takes mail no further than
+unsure, unless it comes from a reported sender or is a near copy of a report.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from spamfilter.bayes import copies, trainer
+from spamfilter.bayes.classifier import Classifier, trust
+from spamfilter.bayes.counts import SLOTS, Breakdown, Counts, Table, slots_of
+from spamfilter.bayes.verdict import Label
+from spamfilter.features.tokenizer import Features
+
+ByLabel = Mapping[Label, Sequence[Features]]
+
+PASSES = 3
+
+_ENTRY = np.dtype("<i4")
+
+
+class Layer(NamedTuple):
+    """The slots that a layer adds to, in order, and what it adds."""
+
+    slots: Table
+    rows: Table
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Layer":
+        """Read what `to_bytes` wrote, or raise ValueError."""
+        numbers = np.frombuffer(stored, _ENTRY).reshape(3, -1)
+        return cls(numbers[0], numbers[1:].T)
+
+    def to_bytes(self) -> bytes:
+        """Write the slots, then the ham weights, then the spam weights."""
+        return np.vstack((self.slots, self.rows.T)).astype(_ENTRY).tobytes()
+
+
+class LayeredCounts(Counts):
+    """Reads as the sum of the site's counts and a layer."""
+
+    def __init__(self, site: Counts, layer: Layer) -> None:
+        super().__init__(site.table)
+        self._layer = layer
+
+    def rows(self, features: Features) -> Table:
+        """Return the (ham, spam) weights of each feature."""
+        rows, slots = super().rows(features), slots_of(features).astype(_ENTRY)
+        if len(self._layer.slots):
+            places = self._layer.slots.searchsorted(slots)
+            found = self._layer.slots.take(places, mode="clip") == slots
+            rows[found] += self._layer.rows[places[found]]
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class UserClassifier:
+    """Scores by the site's counts with a user's layer, within the limit that protects ham."""
+
+    site: Classifier
+    layer: Layer
+    messages: Mapping[Label, int]
+    """The user's own."""
+    sketches: copies.Sketches
+
+    def log_odds(self, features: Features) -> float:
+        """Return the natural logarithm of the odds that the message is spam."""
+        log_odds = self._layered.log_odds(features)
+        if log_odds > 0 and not self._may_convict(features):
+            log_odds = min(log_odds, max(self.site.log_odds(features), 0))
+        return copies.adjusted(log_odds, features, self.sketches)
+
+    def breakdown(self, features: Features) -> Breakdown:
+        """Return the terms of `log_odds`."""
+        terms = self._layered.breakdown(features)
+        moved = self.log_odds(features) - self._layered.log_odds(features)
+        terms.others["related to your reports" if moved > 0 else "your layer's limits"] = moved
+        return terms
+
+    @cached_property
+    def _layered(self) -> Classifier:
+        return replace(
+            self.site,
+            counts=LayeredCounts(self.site.counts, self.layer),
+            messages={label: self.site.messages[label] + self.messages[label] for label in Label},
+        )
+
+    def _may_convict(self, features: Features) -> bool:
+        return trust(self.messages) == 1 or copies.has_sender(features, self.sketches[Label.SPAM])
+
+
+class _Draft(Counts):
+    """A copy of the site's counts, in which only the open slots change."""
+
+    def __init__(self, site: Counts) -> None:
+        super().__init__(site.table.copy())
+        self.open = np.zeros(SLOTS, np.bool_)
+
+    def add(self, features: Features, label: Label, weight: int) -> None:
+        super().add(features[self.open[slots_of(features)]], label, weight)
+
+
+def fit_layer(site: Counts, own: ByLabel, anchors: ByLabel) -> Layer:
+    """Learn the user's messages on top of the site's counts. `anchors` are the site's messages."""
+    draft = _Draft(site)
+    # As in a refit, one class alone teaches nothing.
+    for _ in range(PASSES if all(own[label] or anchors[label] for label in Label) else 0):
+        added = 0
+        for index, label in trainer.interleave({label: range(len(own[label])) for label in Label}):
+            features = own[label][index]
+            if trainer.error_of(draft.score(features), label):
+                draft.open[slots_of(features)] = True
+                added += sum(trainer.teach(draft, features, label, trainer.NO_DOUBT).weights)
+        if not added:
+            break
+        for label in reversed(Label):  # ham has the last word
+            for features in anchors[label]:
+                trainer.teach(draft, features, label, trainer.NEW_DOUBT)
+    slots = np.flatnonzero(draft.open)
+    return Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots])

@@ -1,0 +1,149 @@
+"""Keep the site's weights in balance as messages come and go.
+
+A new message is weighed against the model as it stands, and a few old ones of each class are
+rehearsed after it. When the model has moved too far that way, a refit chooses all weights afresh.
+A refit depends only on which messages have which label, so neither order nor mistakes outlive it.
+"""
+
+from typing import NamedTuple
+
+from spamfilter.bayes import trainer
+from spamfilter.bayes.counts import Counts, Weights
+from spamfilter.bayes.verdict import Label
+from spamfilter.store import database
+from spamfilter.store.ledger import Ledger, Row
+from spamfilter.store.records import State
+from spamfilter.store.table import TABLE_BYTES
+from spamfilter.store.update import Update
+
+REHEARSED = 3
+"""Of each class."""
+# All are shares of the model, so refits grow rarer as they grow longer.
+MAX_WAITING = 0.25
+"""Of a class. More new messages than this are learned by a refit."""
+MAX_SKEW = {Label.SPAM: 0.03, Label.HAM: 0.1}
+"""Of the weight. At 0.1 for spam, reporting only spam loses four times the ham."""
+MAX_REMOVED = 0.02
+SKEW_LEFT = 0.8
+"""After a message of the other class, since a mixed stream corrects itself."""
+PRUNED_TO = 0.8
+"""Of the room under the cap."""
+
+
+class Refit(NamedTuple):
+    """New weights for the messages up to `last_id`."""
+
+    fit: trainer.Fit[int]
+    last_id: int
+
+
+def refit(ledger: Ledger) -> Refit:
+    """Choose all weights afresh. This only reads."""
+    ids = {label: ledger.shuffled(label) for label in Label}
+    last_id = max(max(members, default=0) for members in ids.values())
+    return Refit(trainer.refit(ids, ledger.features), last_id)
+
+
+def refit_is_due(state: State) -> bool:
+    """Tell whether the weights have drifted, or too many messages wait for theirs."""
+    return _many_wait(state) or abs(state.skew) > MAX_SKEW[_leaning(state)] * state.weight
+
+
+def _leaning(state: State) -> Label:
+    return Label.SPAM if state.skew > 0 else Label.HAM
+
+
+def _many_wait(state: State) -> bool:
+    return any(state.waiting[label] > MAX_WAITING * state.weighed[label] for label in Label)
+
+
+class SiteUpdate(Update):
+    """Changes the ledger, its summary and the counts together."""
+
+    def __init__(self, ledger: Ledger, state: State, counts: Counts) -> None:
+        super().__init__(ledger, state)
+        self.counts = counts
+        self._lost_weight = False
+        self.table_is_outdated = False
+        """The table's file holds weight that the ledger no longer has."""
+
+    def finish(self, *, settle: bool, erase: bool) -> None:
+        """Leave a model that is safe to read, and under its cap. A refit may still be due."""
+        state = self.state
+        # Readers must never see much weight taken out and the balance not restored. And the
+        # rehearsal that a forgotten message caused is a trace of it.
+        allowed = 0 if erase else MAX_REMOVED * state.weight
+        if self._lost_weight and state.removed > allowed:
+            self._refit()
+        room = state.max_megabytes * 1_000_000 - TABLE_BYTES - database.MAX_LOG_BYTES
+        if settle or self._excess(room) > 0:
+            self._weigh_waiting()
+        if self._excess(room) > 0:
+            self._fit_into(room)
+
+    def adopt(self, new: Refit) -> None:
+        """Take the weights of a refit that began before this transaction."""
+        kept = {row_id for label in Label for row_id in self.ledger.shuffled(label)}
+        self._adopt(new if kept.issuperset(new.fit.weighings) else refit(self.ledger))
+
+    def _refit(self) -> None:
+        self._adopt(refit(self.ledger))
+
+    def _adopt(self, new: Refit) -> None:
+        self.ledger.replace_weighings(new.fit.weighings, new.last_id)
+        self.counts = new.fit.counts
+        self.state.waiting = {label: len(self.ledger.waiting(label)) for label in Label}
+        self.state.weight = sum(sum(weights) for _, weights in new.fit.weighings.values())
+        self.state.skew = self.state.removed = 0
+        self.table_is_outdated = True
+
+    def _weigh_waiting(self) -> None:
+        if _many_wait(self.state):
+            return
+        waiting = {label: self.ledger.waiting(label) for label in Label}
+        for row_id, label in trainer.interleave(waiting):
+            if label is not _leaning(self.state):
+                self.state.skew = int(self.state.skew * SKEW_LEFT)
+            if any(self._teach(row_id, label, trainer.NEW_DOUBT)):
+                self._rehearse(row_id, label)
+            self.state.waiting[label] -= 1
+            if refit_is_due(self.state):
+                return
+
+    def _rehearse(self, new_id: int, new_label: Label) -> None:
+        for label in sorted(Label, key=lambda label: label is new_label):
+            for row_id in self.ledger.sample(label, new_id, REHEARSED):
+                if row_id != new_id:
+                    self._teach(row_id, label, trainer.OLD_DOUBT)
+
+    def _teach(self, row_id: int, label: Label, doubt: float) -> Weights:
+        weighed, weighing = self.state.weighed, trainer.Weighing()
+        if all(weighed.values()):
+            doubt = trainer.doubt_after(weighed, doubt)
+            weighing = trainer.teach(self.counts, self.ledger.features(row_id), label, doubt)
+        self.ledger.add_weighings([(row_id, weighing)])
+        added = sum(weighing.weights)
+        self.state.weight += added
+        self.state.skew += added if label is Label.SPAM else -added
+        return weighing.weights
+
+    def _take_out(self, row: Row) -> None:
+        super()._take_out(row)
+        if any(row.weights):
+            negated = Weights().plus(row.weights, -1)
+            self.counts.add_message(self.ledger.features(row.id), row.entry.label, negated)
+            self.state.weight -= sum(row.weights)
+            self.state.removed += sum(row.weights)
+            self._lost_weight = self.table_is_outdated = True
+
+    def _excess(self, room_bytes: float) -> int:
+        return round(database.site_bytes(self.ledger.connection) - room_bytes)
+
+    def _fit_into(self, room_bytes: int) -> None:
+        if any(self.state.waiting.values()):
+            self._refit()
+        removed = self.state.removed
+        self._prune(self._excess(PRUNED_TO * room_bytes), room_bytes)
+        if self.state.removed > removed:
+            self._refit()
+        database.shrink(self.ledger.connection)

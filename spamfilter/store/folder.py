@@ -1,0 +1,86 @@
+"""A model's folder: its ledger's connection, its transactions and its locks."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from spamfilter.errors import ModelError
+from spamfilter.store import database, table
+from spamfilter.store.ledger import Ledger
+from spamfilter.store.records import SITE, Entry
+
+
+class Folder:
+    """Opens the ledger when there is one. Only `writing` creates it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.expanduser(path)).absolute()
+        self._file = database.LedgerFile(self.path)
+        self.exists()  # a broken model fails here, not at its first use
+
+    def exists(self) -> bool:
+        """Tell whether training has created the model."""
+        with database.explained(self.path, "open"):
+            return self._file.connection() is not None
+
+    def close(self) -> None:
+        """Release the ledger. The next use opens it again."""
+        self._file.close()
+
+    def sync(self) -> None:
+        """Fetch what other hosts have learned. A folder of its own has none."""
+
+    def entry(self, user: bytes, identity: bytes) -> Entry | None:
+        """Tell how a message was taught, if at all."""
+        with database.explained(self.path, "read"):
+            connection = self._file.connection()
+            row = Ledger(connection, user).find(identity) if connection else None
+        return row.entry if row else None
+
+    @contextmanager
+    def reading(self, user: bytes = SITE) -> Iterator[Ledger | None]:
+        """See one version of the ledger, without waiting for anyone."""
+        with database.explained(self.path, "read"):
+            if connection := self._file.connection():
+                ledger = Ledger(connection, user)
+                with ledger.transaction(writing=False):
+                    yield ledger
+            else:
+                yield None
+
+    @contextmanager
+    def writing(self, user: bytes = SITE, *, erase: bool = False) -> Iterator[Ledger]:
+        """Change the ledger durably. With `erase`, no file keeps a copy of what was deleted."""
+        with database.explained(self.path, "write"):
+            if not self._file.connection():
+                database.create(self.path)
+            if not (connection := self._file.connection()):
+                raise ModelError(f"the model in {self.path} vanished as it was created; try again")
+            ledger = Ledger(connection, user)
+            with ledger.transaction(writing=True):
+                yield ledger
+            if table.leftovers(self.path, ledger):
+                with ledger.transaction(writing=True):
+                    for path in table.leftovers(self.path, ledger):
+                        path.unlink(missing_ok=True)
+            database.empty_log(connection, self.path, surely=erase)
+
+    @contextmanager
+    def refitting(self, *, wait: bool) -> Iterator[bool]:
+        """Take the turn to refit, and tell whether we have it. It ends with its process."""
+        with database.explained(self.path, "lock"):
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                yield _lock(descriptor, wait=wait)
+            finally:
+                os.close(descriptor)
+
+
+def _lock(descriptor: int, *, wait: bool) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,75 @@
+"""Summarise a model, and check it against its ledger."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from spamfilter.bayes.classifier import trust
+from spamfilter.bayes.verdict import Label
+from spamfilter.store import balance, database, table
+from spamfilter.store.folder import Folder
+from spamfilter.store.ledger import Ledger
+from spamfilter.store.records import State
+
+
+class Status(NamedTuple):
+    """What a model holds."""
+
+    location: Path
+    messages: dict[Label, int]
+    """Of the user, if one was named, and otherwise of the site."""
+    own_share: float
+    """From 0 to 1: how far learned mail decides, rather than the starter."""
+    refit_due: bool
+    """A training run has not finished; the next one completes it."""
+    size_bytes: int
+    """0 until training creates the model."""
+    max_size_bytes: int
+    pruned: dict[Label, int]
+    """Those of `messages` whose features were dropped to stay under the cap."""
+    pruned_at: int | None
+    """Unix time of the last pruning."""
+    users: int
+    """How many have a layer."""
+    format_version: int = database.FORMAT_VERSION
+
+
+def status(folder: Folder, user: bytes) -> Status:
+    """Summarise the site's model, or a user's."""
+    with folder.reading(user) as ledger:
+        own = ledger.state() if ledger else State()
+        site = Ledger(ledger.connection).state() if ledger else own
+        counted = [site, own] if user else [site]
+        return Status(
+            location=folder.path,
+            messages=own.messages,
+            own_share=trust({label: sum(s.weighed[label] for s in counted) for label in Label}),
+            refit_due=any(site.waiting.values()) or balance.refit_is_due(site),
+            size_bytes=database.size_bytes(ledger.connection) + table.size_bytes(ledger)
+            if ledger
+            else 0,
+            max_size_bytes=site.max_megabytes * 1_000_000,
+            pruned=own.pruned,
+            pruned_at=own.pruned_at,
+            users=sum(map(bool, ledger.users())) if ledger else 0,
+        )
+
+
+def verify(folder: Folder) -> None:
+    """Raise `ModelFormatError` unless the file is sound and all sums equal their rows."""
+    with folder.reading() as ledger:
+        if ledger and (fault := _first_fault(folder.path, ledger)):
+            raise database.damaged(folder.path, fault)
+
+
+def _first_fault(path: Path, ledger: Ledger) -> str | None:
+    if fault := database.structural_fault(ledger.connection):
+        return fault
+    for user in ledger.users():
+        own = Ledger(ledger.connection, user)
+        if (state := own.state()) != own.tallied(state):
+            return "its summary differs from its messages"
+    if not np.array_equal(table.load_counts(path, ledger).table, table.sum_ledger(ledger).table):
+        return "its counts differ from its ledger"
+    return None

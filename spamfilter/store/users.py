@@ -1,0 +1,78 @@
+"""One user's model: the site's, under a layer of what that user taught."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spamfilter.bayes.classifier import Scorer
+from spamfilter.bayes.counts import Counts
+from spamfilter.bayes.layer import Layer, UserClassifier, fit_layer
+from spamfilter.bayes.method import Method
+from spamfilter.bayes.textbook import Textbook
+from spamfilter.bayes.trainer import Weighing, error_of
+from spamfilter.bayes.verdict import Label
+from spamfilter.errors import SettingsError
+from spamfilter.store.ledger import DamagedLedgerError, Ledger
+from spamfilter.store.model import Model, sketches_of
+from spamfilter.store.update import Update
+
+ROOM_BYTES = 3_000_000
+"""For the features of one user's messages: about 300 of them."""
+ANCHORS = 300
+"""The site's messages of each class that a layer is fitted beside: half of them its hardest."""
+
+
+class UserModel:
+    """Reads a layer afresh for each use, so that users cost no memory."""
+
+    def __init__(self, site: Model, user: bytes) -> None:
+        self.folder = site.folder
+        self.user = user
+        self._site = site
+
+    def classifier(self) -> Scorer:
+        """Return a classifier for the latest commit."""
+        with self.folder.reading(self.user) as ledger:
+            site = self._site.classifier_in(ledger and Ledger(ledger.connection))
+            if ledger is None or not any((own := ledger.state().weighed).values()):
+                return site
+            try:
+                layer = Layer.from_bytes(ledger.layer())
+            except ValueError as error:
+                raise DamagedLedgerError("a user's layer is unreadable") from error
+            return UserClassifier(site, layer, own, sketches_of(ledger, of_all=True))
+
+    def textbook(self, method: Method) -> Textbook:
+        """Refuse, as a layer's weights mean nothing to a textbook model."""
+        raise SettingsError(f"the {method.name} method has no users; leave the user or it unset")
+
+    @contextmanager
+    def update(self, *, settle: bool = True, erase: bool = False) -> Iterator[Update]:  # noqa: ARG002
+        """Change the layer: wholly and durably, or not at all. No message is left waiting."""
+        with self.folder.writing(self.user, erase=erase) as ledger:
+            update = _LayerUpdate(ledger, ledger.state())
+            yield update
+            update.finish(self._site.classifier_in(Ledger(ledger.connection)).counts)
+
+
+class _LayerUpdate(Update):
+    def finish(self, site: Counts) -> None:
+        """Prune what the site's counts already know best, and fit the layer to the rest."""
+        ledger, site_ledger = self.ledger, Ledger(self.ledger.connection)
+        ledger.add_weighings(
+            (row_id, Weighing(error_of(site.score(ledger.features(row_id)), label)))
+            for label in Label
+            for row_id in ledger.waiting(label)
+        )
+        self.state.waiting = dict.fromkeys(Label, 0)
+        self._prune(ledger.stored_bytes() - ROOM_BYTES, ROOM_BYTES)
+        layer = fit_layer(
+            site,
+            {label: list(map(ledger.features, ledger.shuffled(label))) for label in Label},
+            {label: list(map(ledger.features, _anchors(site_ledger, label))) for label in Label},
+        )
+        ledger.save_state(self.state, layer.to_bytes())
+
+
+def _anchors(site: Ledger, label: Label) -> list[int]:
+    hardest = site.hardest(label, ANCHORS // 2)
+    return list(dict.fromkeys(site.sample(label, 0, ANCHORS // 2) + hardest))
