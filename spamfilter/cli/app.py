@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spamfilter import __version__
-from spamfilter.cli.declarations import classifying, keeping, learning
+from spamfilter.cli.declarations import classifying, evaluating, keeping, learning
 from spamfilter.errors import UsageError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (learning, classifying, keeping):
+for group in (learning, classifying, evaluating, keeping):
     app.add_typer(group.app)
 
 

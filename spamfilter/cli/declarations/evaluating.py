@@ -1,0 +1,5 @@
+"""The command that measures accuracy."""
+
+import typer
+
+app = typer.Typer()
