@@ -1,0 +1,1 @@
+"""`spamfilter evaluate`: its inputs, its private folder, and its output as text, JSON and HTML."""

@@ -1,0 +1,69 @@
+"""Read the labelled mail of folders, or of an index, and count what is passed over."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+
+from spamfilter.cli.inputs import Inputs
+from spamfilter.cli.train import Source
+from spamfilter.errors import UsageError
+from spamfilter.evaluation.index import read_index
+from spamfilter.evaluation.spool import Labelled
+from spamfilter.mailboxes import labelling
+from spamfilter.mailboxes.labelling import Skip
+
+UNREADABLE, EMPTY = "unreadable", "empty"
+REASONS = {
+    Skip.DISCARDED: "in Trash or Drafts, or marked deleted",
+    Skip.JUNK_UNDER_HAM: "in Junk under --ham",
+    Skip.OWN_VERDICT: "in Junk by spamfilter's own verdict",
+    UNREADABLE: "unreadable or not mail",
+    EMPTY: "empty",
+}
+
+
+@contextmanager
+def progress(activity: str, total: int) -> Iterator[Callable[[int], object]]:
+    """Show a bar on a terminal, and yield the function that advances it."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from spamfilter.cli.progress import Bar  # noqa: PLC0415 - Rich takes 30 ms to load
+
+    bar = Bar(activity, total)
+    bar.start()
+    try:
+        yield bar.advance
+    finally:
+        bar.stop()
+
+
+def from_folders(
+    sources: Sequence[Source], inputs: Inputs, skipped: Counter[str]
+) -> Generator[Labelled, None, None]:
+    """Label mail as training does."""
+    for path, given in sources:
+        if given is None and not labelling.can_infer(path):
+            raise UsageError(f"cannot tell what {path} holds; say so with --spam or --ham")
+    for (path, given), mails in [(source, inputs.require(source.path)) for source in sources]:
+        role = labelling.role_of_path(path)
+        for mail in mails:
+            label = labelling.as_given(mail, given) if given else labelling.as_inferred(mail, role)
+            if isinstance(label, Skip):
+                skipped[label] += 1
+            else:
+                yield Labelled(mail.raw, mail.source, label, inferred=given is None)
+    skipped[UNREADABLE] = inputs.failures
+
+
+def from_index(path: str, skipped: Counter[str]) -> Generator[Labelled, None, None]:
+    """Read an index's messages, in its order."""
+    lines = list(read_index(path))
+    with progress("Reading", len(lines)) as advance:
+        for line in lines:
+            if (raw := line.read()).strip():
+                yield Labelled(raw, line.path, line.label)
+            else:
+                skipped[EMPTY] += 1
+            advance(1)

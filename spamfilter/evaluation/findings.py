@@ -1,0 +1,191 @@
+"""Run a corpus's protocol, and draw the conclusions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spamfilter.bayes.classifier import TRUSTED_MESSAGES
+from spamfilter.bayes.method import Method
+from spamfilter.bayes.verdict import Cutoffs, Label, Verdict
+from spamfilter.evaluation import protocols
+from spamfilter.evaluation.corpus import Corpus
+from spamfilter.evaluation.decisions import Comparison, advise, compare
+from spamfilter.evaluation.metrics import (
+    Metrics,
+    Scores,
+    Truth,
+    errors,
+    log_losses,
+    measure,
+    one_minus_roca_percent,
+)
+from spamfilter.evaluation.reference import TOLERANCE
+from spamfilter.mail.message import parse
+
+MAX_SUBJECT_CHARACTERS = 120
+_THINNINGS = (27, 9, 3)
+_CURVE_POINTS = 40
+
+
+class Contender(NamedTuple):
+    """Settings under test."""
+
+    method: Method
+    cutoffs: Cutoffs
+    lost_ham_cost: float
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The same, by the settings' names."""
+        return {
+            "method": self.method.name,
+            "smoothing": self.method.smoothing,
+            "prior": self.method.prior,
+            "lost_ham_cost": self.lost_ham_cost,
+            "ham_cutoff": self.cutoffs.ham,
+            "spam_cutoff": self.cutoffs.spam,
+        }
+
+
+class Outcome(NamedTuple):
+    """How a contender, or the baseline, did."""
+
+    log_odds: Scores
+    metrics: Metrics
+    curve: list[tuple[int, float]]
+    """(1-ROCA)% by messages learned: so far in a replay, or with thinned folds."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A message whose verdict was not its label."""
+
+    source: str
+    subject: str
+    label: Label
+    verdict: Verdict
+    probability: float
+    log_odds: float
+
+
+class Findings(NamedTuple):
+    """All that an evaluation found. A is the current settings, and B those compared with them."""
+
+    corpus: Corpus
+    contenders: Sequence[Contender]
+    is_spam: Truth
+    outcomes: list[Outcome]
+    """Of A, and of B if given."""
+    baseline: Outcome
+    advised: Cutoffs
+    at_advised: Metrics
+    mistakes: list[Mistake]
+    cross_check: dict[str, float]
+    comparison: Comparison | None
+
+    @property
+    def agrees(self) -> bool:
+        """Whether the cross-check passed."""
+        return all(gap <= TOLERANCE for gap in self.cross_check.values())
+
+
+def thinnings(corpus: Corpus, *, with_curve: bool) -> list[int]:
+    """List the passes over the corpus, each by how far it thins the mail that is learned."""
+    scarce = min(corpus.messages.values())
+    extra = _THINNINGS if with_curve and corpus.folds else ()
+    return [*(thinning for thinning in extra if 2 * thinning <= scarce), 1]
+
+
+def evaluate(
+    corpus: Corpus,
+    contenders: Sequence[Contender],
+    passes: Sequence[int],
+    *,
+    worst: int,
+    jobs: int,
+    advance: protocols.Advance,
+) -> Findings:
+    """Measure one contender, or two. `passes` comes from `thinnings`."""
+    methods = [contender.method for contender in contenders]
+    if corpus.folds:
+        runs = [protocols.cross_validate(corpus, methods, jobs, advance, n) for n in passes]
+    else:
+        runs = [protocols.replay(corpus, methods, jobs, advance)]
+    is_spam = np.array([sample.label is Label.SPAM for sample in corpus.samples])
+
+    def outcome(scores: list[Scores], cutoffs: Cutoffs) -> Outcome:
+        if corpus.folds:
+            learned = len(is_spam) * (1 - 1 / corpus.folds)
+            curve = [
+                (round(learned / thinning), one_minus_roca_percent(is_spam, own))
+                for thinning, own in zip(passes, scores, strict=True)
+            ]
+        else:
+            curve = _curve_so_far(is_spam, scores[-1])
+        return Outcome(scores[-1], measure(is_spam, scores[-1], cutoffs), curve)
+
+    outcomes = [outcome([run.ours[c.method] for run in runs], c.cutoffs) for c in contenders]
+    current, log_odds = contenders[0], outcomes[0].log_odds
+    # Cutoffs are for a trained model, so a replay's first scores have no say.
+    start = 0 if corpus.folds else _until_both_have(TRUSTED_MESSAGES, is_spam)
+    advised = advise(is_spam[start:], log_odds[start:], current.cutoffs, current.lost_ham_cost)
+    return Findings(
+        corpus=corpus,
+        contenders=contenders,
+        is_spam=is_spam,
+        outcomes=outcomes,
+        baseline=outcome([run.baseline for run in runs], current.cutoffs),
+        advised=advised,
+        at_advised=measure(is_spam, log_odds, advised),
+        mistakes=_worst_mistakes(corpus, log_odds, current.cutoffs, worst),
+        cross_check=protocols.check(corpus, current.method),
+        comparison=_compare(is_spam, contenders, outcomes) if len(contenders) > 1 else None,
+    )
+
+
+def _until_both_have(count: int, is_spam: Truth) -> int:
+    """Count the messages replayed until each class has so many."""
+    scarcer = np.minimum(is_spam.cumsum(), (~is_spam).cumsum())
+    return int(scarcer.searchsorted(count)) + 1
+
+
+def _curve_so_far(is_spam: Truth, log_odds: Scores) -> list[tuple[int, float]]:
+    both_seen = _until_both_have(1, is_spam)
+    ends = np.geomspace(max(both_seen, len(is_spam) // 100), len(is_spam), _CURVE_POINTS)
+    return [
+        (end, one_minus_roca_percent(is_spam[:end], log_odds[:end]))
+        for end in np.unique(ends.round().astype(int)).tolist()
+    ]
+
+
+def _compare(
+    is_spam: Truth, contenders: Sequence[Contender], outcomes: Sequence[Outcome]
+) -> Comparison:
+    (a, b), (scores_a, scores_b) = contenders, (outcome.log_odds for outcome in outcomes)
+    return compare(
+        errors(is_spam, scores_a, a.cutoffs),
+        errors(is_spam, scores_b, b.cutoffs),
+        log_losses(is_spam, scores_a),
+        log_losses(is_spam, scores_b),
+    )
+
+
+def _worst_mistakes(corpus: Corpus, log_odds: Scores, cutoffs: Cutoffs, each: int) -> list[Mistake]:
+    """List the ham that scored highest, then the spam that scored lowest."""
+    results = dict(zip(corpus.samples, map(cutoffs.decide, log_odds.tolist()), strict=True))
+    mistakes = []
+    for label in Label:
+        wrong = [s for s in results if s.label is label and results[s].verdict != label.value]
+        wrong.sort(key=lambda sample: results[sample].log_odds, reverse=label is Label.HAM)
+        for sample, raw in corpus.spool.read(wrong[:each]):
+            result = results[sample]
+            scored = (result.verdict, result.probability, result.log_odds)
+            mistakes.append(Mistake(sample.source, _subject(raw), label, *scored))
+    return mistakes
+
+
+def _subject(raw: bytes) -> str:
+    values = (own[0] for name, own in parse(raw).fields.items() if name.lower() == "subject")
+    return " ".join(next(values, "").split())[:MAX_SUBJECT_CHARACTERS]

@@ -1,0 +1,148 @@
+"""Score every message with a real `Filter`, and with the baseline, before either has learned it."""
+
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from spamfilter.api import Filter, Lesson
+from spamfilter.bayes.method import WEIGHTED, Method
+from spamfilter.bayes.verdict import Label
+from spamfilter.evaluation.corpus import Corpus
+from spamfilter.evaluation.metrics import Scores
+from spamfilter.evaluation.reference import Baseline, cross_check
+from spamfilter.evaluation.spool import Sample, Spool
+
+CHECKED_MESSAGES = 300
+"""Of each class, for the cross-check, which holds their features in memory."""
+MESSAGES_WORTH_WORKERS = 500
+"""A worker takes over a second to start."""
+_BASELINE_BATCH = 200
+
+Advance = Callable[[int], object]
+"""Is told of the messages scored since the last call."""
+
+
+class Run(NamedTuple):
+    """The log-odds of a corpus's messages, in its order."""
+
+    ours: dict[Method, Scores]
+    baseline: Scores
+
+
+def replay(corpus: Corpus, methods: Sequence[Method], jobs: int, advance: Advance) -> Run:
+    """From an empty model, classify each message and then learn its label."""
+    spool, samples = corpus.spool, corpus.samples
+    scores: dict[Method, list[float]] = {method: [] for method in methods}
+    beside = [delayed(_replay_baseline)(spool, samples)]
+    # Given one job, joblib runs the task here, afterwards. Given two, it runs beside us.
+    with _started(beside, min(jobs, 2), corpus) as results, _filters(spool, methods) as filters:
+        learner = next(iter(filters.values()))
+        for sample, raw in spool.read(samples):
+            for method, model in filters.items():
+                scores[method].append(model.classify(raw).log_odds)
+            learner.learn(raw, sample.label)
+            advance(1)
+        [baseline] = results
+    return Run({method: np.array(own) for method, own in scores.items()}, baseline)
+
+
+def cross_validate(
+    corpus: Corpus, methods: Sequence[Method], jobs: int, advance: Advance, thinning: int = 1
+) -> Run:
+    """Score each fold after learning the others, or one in `thinning` of their messages."""
+    samples, folds = corpus.samples, corpus.folds or 0
+    # The samples are sorted by class and identity, so dealing them gives fair, stratified folds.
+    tasks = (
+        delayed(_fold)(
+            corpus.spool,
+            [sample for i, sample in enumerate(samples) if i % folds != fold][::thinning],
+            samples[fold::folds],
+            methods,
+        )
+        for fold in range(folds)
+    )
+    run = Run({method: np.empty(len(samples)) for method in methods}, np.empty(len(samples)))
+    with _started(tasks, min(jobs, folds), corpus) as results:
+        for fold, part in enumerate(results):
+            for method in methods:
+                run.ours[method][fold::folds] = part.ours[method]
+            run.baseline[fold::folds] = part.baseline
+            advance(len(part.baseline))
+    return run
+
+
+def check(corpus: Corpus, method: Method) -> dict[str, float]:
+    """Cross-check on a sample of the corpus, of which one message in five is held out."""
+    shuffled = sorted(corpus.samples, key=lambda sample: sample.identity)
+    chosen = [
+        sample
+        for label in Label
+        for sample in islice((s for s in shuffled if s.label is label), CHECKED_MESSAGES)
+    ]
+    taught = [(features, sample.label) for sample, features in corpus.spool.features(chosen)]
+    unseen = [features for features, _ in taught[::5]]
+    del taught[::5]
+    return cross_check(taught, unseen, method)
+
+
+def _replay_baseline(spool: Spool, samples: Sequence[Sample]) -> Scores:
+    baseline, scores = Baseline(), []
+    for sample, features in spool.features(samples):
+        scores.append(baseline.log_odds([features]))
+        baseline.add(features, sample.label)
+    return np.concatenate(scores)
+
+
+def _fold(
+    spool: Spool, taught: Sequence[Sample], unseen: Sequence[Sample], methods: Sequence[Method]
+) -> Run:
+    with _filters(spool, methods) as filters:
+        lessons = ((None, Lesson(raw, sample.label)) for sample, raw in spool.read(taught))
+        next(iter(filters.values())).learn_many(lessons)
+        ours = {
+            method: np.array([r.log_odds for _, r in model.classify_many(spool.read(unseen))])
+            for method, model in filters.items()
+        }
+    baseline = Baseline()
+    for sample, features in spool.features(taught):
+        baseline.add(features, sample.label)
+    stream = (features for _, features in spool.features(unseen))
+    batches = iter(lambda: list(islice(stream, _BASELINE_BATCH)), [])
+    return Run(ours, np.concatenate([baseline.log_odds(batch) for batch in batches]))
+
+
+@contextmanager
+def _filters(spool: Spool, methods: Sequence[Method]) -> Iterator[dict[Method, Filter]]:
+    """Open one empty model with each method, which changes nothing that is stored.
+
+    The first filter should learn. It is the weighted one, which then need not reload its table.
+    """
+    with TemporaryDirectory(dir=spool.folder) as folder, ExitStack() as stack:
+        yield {
+            method: stack.enter_context(Filter(folder, starter=False, method=method))
+            for method in sorted(set(methods), key=lambda method: method.name != WEIGHTED)
+        }
+
+
+@contextmanager
+def _started(tasks: Any, jobs: int, corpus: Corpus) -> Iterator[Iterator[Any]]:
+    """Start joblib tasks. If the block fails, their workers are gone before the failure goes on."""
+    if len(corpus.samples) < MESSAGES_WORTH_WORKERS:
+        jobs = 1
+    # Workers inherit this, so that Ctrl-C reaches the parent alone.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        results = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)(tasks)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    try:
+        yield results
+    except BaseException as error:
+        results.throw(error)  # closing the generator would also print a warning
+        raise

@@ -1,0 +1,122 @@
+"""scikit-learn on our features: as the baseline, and as a check of our arithmetic."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.naive_bayes import BernoulliNB, MultinomialNB
+
+from spamfilter.bayes.counts import COLUMN, SLOTS, SMOOTHING, slots_of
+from spamfilter.bayes.method import BERNOULLI, MULTINOMIAL, WEIGHTED, Method
+from spamfilter.bayes.textbook import Textbook, distinct_slots
+from spamfilter.bayes.trainer import refit
+from spamfilter.bayes.verdict import Label
+from spamfilter.evaluation.metrics import Scores
+from spamfilter.features.tokenizer import Features
+
+TOLERANCE = 1e-6
+"""Of log-odds. Rounding alone stays far below it."""
+
+Taught = Sequence[tuple[Features, Label]]
+Columns = NDArray[np.intp]
+
+_NEGLIGIBLE = 1e-10  # scikit-learn would take the logarithm of a column with no count at all
+
+
+class Baseline:
+    """Plain `MultinomialNB` on word presence, whose vocabulary is the features learned so far.
+
+    A fit on the whole vocabulary for each message is too slow. Adding up the rows of a class, or
+    the columns that no scored message has, changes no score. So each fit is on two short rows.
+    """
+
+    def __init__(self) -> None:
+        self._seen = np.zeros((SLOTS, 2), np.int32)
+        self._mass = np.zeros(2)
+        self._messages = np.zeros(2)
+        self._vocabulary = 0
+
+    def add(self, features: Features, label: Label) -> None:
+        """Count a message."""
+        slots, column = distinct_slots(features), COLUMN[label]
+        self._vocabulary += len(slots) - len(self._known(slots))
+        self._seen[slots, column] += 1
+        self._mass[column] += len(slots)
+        self._messages[column] += 1
+
+    def log_odds(self, unseen: Sequence[Features]) -> Scores:
+        """Score messages. The odds are even until both classes are taught."""
+        if not self._messages.all():
+            return np.zeros(len(unseen))
+        known = self._known(distinct_slots(np.concatenate(unseen)))
+        counts = self._seen[known].T
+        rows = np.column_stack((counts, self._mass - counts.sum(axis=1)))
+        alpha = np.append(np.ones(len(known)), self._vocabulary - len(known) or _NEGLIGIBLE)
+        model = MultinomialNB(alpha=alpha, class_prior=self._messages / self._messages.sum())
+        model.fit(rows, [False, True])
+        return _log_odds(model, _matrix(unseen, np.append(known, SLOTS)).sign())
+
+    def _known(self, slots: Features) -> Features:
+        return slots.compress(self._seen.take(slots, axis=0).any(axis=1))
+
+
+def cross_check(taught: Taught, unseen: Sequence[Features], chosen: Method) -> dict[str, float]:
+    """Return, for each method, the largest gap between our log-odds and scikit-learn's."""
+    gaps = {WEIGHTED: _weighted_gaps(taught, unseen)}
+    for name in (MULTINOMIAL, BERNOULLI):
+        gaps[name] = _textbook_gaps(taught, unseen, Method(name, chosen.smoothing, chosen.prior))
+    return {name: float(np.abs(gap).max()) for name, gap in gaps.items()}
+
+
+def _textbook_gaps(taught: Taught, unseen: Sequence[Features], method: Method) -> Scores:
+    ours = Textbook(method)
+    for features, label in taught:
+        ours.add(features, label)
+    learned = [features for features, _ in taught]
+    columns = _columns(learned)
+    priors = None if method.prior is None else (1 - method.prior, method.prior)
+    kind = BernoulliNB if method.name == BERNOULLI else MultinomialNB
+    theirs = kind(alpha=method.smoothing, class_prior=priors)
+    theirs.fit(_matrix(learned, columns).sign(), [label is Label.SPAM for _, label in taught])
+    expected = _log_odds(theirs, _matrix(unseen, columns).sign())
+    return np.subtract([ours.log_odds(features) for features in unseen], expected)
+
+
+def _weighted_gaps(taught: Taught, unseen: Sequence[Features]) -> Scores:
+    keys = {label: [i for i, (_, own) in enumerate(taught) if own is label] for label in Label}
+    fit = refit(keys, lambda key: taught[key][0])
+    learned = [features for features, _ in taught]
+    is_spam = [label is Label.SPAM for _, label in taught]
+    weights = [fit.weights.get(key, 0) for key in range(len(taught))]
+    columns = np.append(_columns([*learned, *unseen]), SLOTS)
+    inputs = _matrix(learned, columns)
+    # One more message of each class smooths the prior, and evens the totals in the last column.
+    mass = np.bincount(is_spam, inputs.sum(axis=1) * weights)
+    filler = sparse.lil_array((2, len(columns)))
+    filler[:, [-1]] = (mass.max() - mass)[:, None] / SMOOTHING
+    theirs = MultinomialNB(alpha=SMOOTHING).fit(
+        sparse.vstack((inputs, filler)), [*is_spam, False, True], [*weights, SMOOTHING, SMOOTHING]
+    )
+    expected = _log_odds(theirs, _matrix(unseen, columns))
+    return np.subtract([fit.counts.joint_log_odds(features) for features in unseen], expected)
+
+
+def _columns(messages: Sequence[Features]) -> Columns:
+    return distinct_slots(np.concatenate(messages)).astype(np.intp)
+
+
+def _matrix(messages: Sequence[Features], columns: Columns) -> Any:
+    """Count each message's features in these sorted slots, and ignore the others."""
+    slots = slots_of(np.concatenate(messages))
+    rows = np.repeat(np.arange(len(messages)), [len(features) for features in messages])
+    places = columns.searchsorted(slots)
+    kept = columns.take(places, mode="clip") == slots
+    entries = (np.ones(kept.sum()), (rows[kept], places[kept]))
+    return sparse.csr_array(entries, shape=(len(messages), len(columns)))
+
+
+def _log_odds(model: Any, inputs: Any) -> Scores:
+    ham, spam = model.predict_joint_log_proba(inputs).T
+    return np.asarray(spam - ham)

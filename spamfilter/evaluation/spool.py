@@ -1,0 +1,58 @@
+"""Keep the mail under test in one file, as mboxes, archives and pipes cannot be read at random."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from spamfilter.bayes.verdict import Label
+from spamfilter.features.tokenizer import Features, tokenize
+from spamfilter.mail.identity import identify
+from spamfilter.parallel import map_messages
+
+
+class Labelled(NamedTuple):
+    """A message, and what it is said to be."""
+
+    raw: bytes
+    source: str
+    label: Label
+    inferred: bool = False
+
+
+class Sample(NamedTuple):
+    """All that stays in memory of a message."""
+
+    source: str
+    label: Label
+    inferred: bool
+    identity: bytes
+    offset: int
+    size: int
+
+
+class Spool(NamedTuple):
+    """Messages end to end, in a private folder that the trial models share."""
+
+    folder: Path
+
+    def write(self, mails: Iterable[Labelled]) -> list[Sample]:
+        """Store the messages, in order."""
+        samples = []
+        with (self.folder / "mail").open("wb") as file:
+            for raw, source, label, inferred in mails:
+                samples.append(
+                    Sample(source, label, inferred, identify(raw), file.tell(), len(raw))
+                )
+                file.write(raw)
+        return samples
+
+    def read(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, bytes]]:
+        """Yield each sample with its message."""
+        with (self.folder / "mail").open("rb") as file:
+            for sample in samples:
+                file.seek(sample.offset)
+                yield sample, file.read(sample.size)
+
+    def features(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Features]]:
+        """Yield each sample with its features."""
+        return map_messages(tokenize, self.read(samples), jobs=1)
