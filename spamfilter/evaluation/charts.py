@@ -46,7 +46,11 @@ def draw(findings: Findings) -> list[Chart]:
         else "(1-ROCA)% over all messages so far, starting from an empty model."
     )
     charts: list[tuple[str, Callable[[Axes, Findings], None], str]] = [
-        ("ROC curve", _roc, "Each point is a spam cutoff; the dot is yours. Lower left is better."),
+        (
+            "ROC curve",
+            _roc,
+            "The errors at every spam cutoff; the dot is yours. Lower left is better.",
+        ),
         ("Score histogram", _histogram, "Mail in the shaded band is unsure."),
         (
             "Calibration",

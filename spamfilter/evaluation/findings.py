@@ -79,6 +79,8 @@ class Findings(NamedTuple):
     outcomes: list[Outcome]
     """Of A, and of B if given."""
     baseline: Outcome
+    warm_up: int
+    """Messages replayed until the model had enough of each class to decide alone."""
     advised: Cutoffs
     at_advised: Metrics
     mistakes: list[Mistake]
@@ -129,14 +131,15 @@ def evaluate(
     outcomes = [outcome([run.ours[c.method] for run in runs], c.cutoffs) for c in contenders]
     current, log_odds = contenders[0], outcomes[0].log_odds
     # Cutoffs are for a trained model, so a replay's first scores have no say.
-    start = 0 if corpus.folds else _until_both_have(TRUSTED_MESSAGES, is_spam)
-    advised = advise(is_spam[start:], log_odds[start:], current.cutoffs, current.lost_ham_cost)
+    warm_up = 0 if corpus.folds else _until_both_have(TRUSTED_MESSAGES, is_spam)
+    advised = advise(is_spam[warm_up:], log_odds[warm_up:], current.cutoffs, current.lost_ham_cost)
     return Findings(
         corpus=corpus,
         contenders=contenders,
         is_spam=is_spam,
         outcomes=outcomes,
         baseline=outcome([run.baseline for run in runs], current.cutoffs),
+        warm_up=warm_up,
         advised=advised,
         at_advised=measure(is_spam, log_odds, advised),
         mistakes=_worst_mistakes(corpus, log_odds, current.cutoffs, worst),
@@ -146,9 +149,9 @@ def evaluate(
 
 
 def _until_both_have(count: int, is_spam: Truth) -> int:
-    """Count the messages replayed until each class has so many."""
+    """Count the messages replayed until each class has so many, or all of them."""
     scarcer = np.minimum(is_spam.cumsum(), (~is_spam).cumsum())
-    return int(scarcer.searchsorted(count)) + 1
+    return min(int(scarcer.searchsorted(count)) + 1, len(is_spam))
 
 
 def _curve_so_far(is_spam: Truth, log_odds: Scores) -> list[tuple[int, float]]:

@@ -22,7 +22,7 @@ CHECKED_MESSAGES = 300
 """Of each class, for the cross-check, which holds their features in memory."""
 MESSAGES_WORTH_WORKERS = 500
 """A worker takes over a second to start."""
-_BASELINE_BATCH = 200
+_BASELINE_BATCH = 32
 
 Advance = Callable[[int], object]
 """Is told of the messages scored since the last call."""

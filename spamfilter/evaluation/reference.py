@@ -109,7 +109,7 @@ def _columns(messages: Sequence[Features]) -> Columns:
 
 def _matrix(messages: Sequence[Features], columns: Columns) -> Any:
     """Count each message's features in these sorted slots, and ignore the others."""
-    slots = slots_of(np.concatenate(messages))
+    slots = np.concatenate([np.sort(slots_of(own)) for own in messages])  # quicker to look up
     rows = np.repeat(np.arange(len(messages)), [len(features) for features in messages])
     places = columns.searchsorted(slots)
     kept = columns.take(places, mode="clip") == slots

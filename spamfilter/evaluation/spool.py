@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features, tokenize
 from spamfilter.mail.identity import identify
@@ -28,22 +30,23 @@ class Sample(NamedTuple):
     identity: bytes
     offset: int
     size: int
+    feature_count: int
 
 
 class Spool(NamedTuple):
-    """Messages end to end, in a private folder that the trial models share."""
+    """Each message and then its features, in a private folder that the trial models share."""
 
     folder: Path
 
     def write(self, mails: Iterable[Labelled]) -> list[Sample]:
         """Store the messages, in order."""
         samples = []
+        tokenized = map_messages(tokenize, ((mail, mail.raw) for mail in mails), jobs=1)
         with (self.folder / "mail").open("wb") as file:
-            for raw, source, label, inferred in mails:
-                samples.append(
-                    Sample(source, label, inferred, identify(raw), file.tell(), len(raw))
-                )
-                file.write(raw)
+            for (raw, source, label, inferred), features in tokenized:
+                place = (file.tell(), len(raw), len(features))
+                samples.append(Sample(source, label, inferred, identify(raw), *place))
+                file.writelines((raw, features.tobytes()))
         return samples
 
     def read(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, bytes]]:
@@ -55,4 +58,7 @@ class Spool(NamedTuple):
 
     def features(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Features]]:
         """Yield each sample with its features."""
-        return map_messages(tokenize, self.read(samples), jobs=1)
+        with (self.folder / "mail").open("rb") as file:
+            for sample in samples:
+                file.seek(sample.offset + sample.size)
+                yield sample, np.frombuffer(file.read(4 * sample.feature_count), np.uint32)

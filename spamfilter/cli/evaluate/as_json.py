@@ -20,6 +20,7 @@ def as_object(findings: Findings, skipped: Counter[str]) -> dict[str, object]:
         "folds": corpus.folds,
         "order": corpus.order,
         "messages": corpus.messages,
+        "warm_up": findings.warm_up,
         "undated": corpus.undated,
         "duplicates": corpus.duplicates,
         "conflicts": corpus.conflicts,

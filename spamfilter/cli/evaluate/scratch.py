@@ -1,6 +1,7 @@
 """A private temporary folder. It holds a copy of the mail, so no signal may leave it behind."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,8 +29,9 @@ def scratch_folder() -> Iterator[Path]:
             signal.signal(number, handler)
 
     def stop(number: int, _frame: object) -> None:
-        handle_with(signal.SIG_IGN)  # a second Ctrl-C must not cut the removal short
-        raise _Stopped(number)
+        # A second Ctrl-C must not cut the cleaning short.
+        if not isinstance(sys.exception(), _Stopped):
+            raise _Stopped(number)
 
     try:
         handle_with(stop)

@@ -15,7 +15,7 @@ from spamfilter.evaluation.findings import Findings
 from spamfilter.evaluation.metrics import Metrics, Rate
 from spamfilter.evaluation.reference import TOLERANCE
 
-_FEW_MESSAGES = 5 * TRUSTED_MESSAGES
+_NOTABLE_WARM_UP = 0.05  # of all messages
 _CONFLICTS_SHOWN = 10
 _ORDERS = {
     Order.INDEX: "in the index's order",
@@ -92,8 +92,13 @@ def _introduction(findings: Findings, skipped: Counter[str]) -> Iterator[str]:
         for sources in corpus.conflicts[:_CONFLICTS_SHOWN]:
             yield f"  {printable(' = '.join(sources))}"
     yield from (f"Left out: {skipped[k]:,} {why}." for k, why in REASONS.items() if skipped[k])
-    if min(corpus.messages.values()) < _FEW_MESSAGES:
-        yield f"This is little mail: a model is often unsure below {TRUSTED_MESSAGES} of each."
+    if findings.warm_up > _NOTABLE_WARM_UP * len(corpus.samples):
+        yield (
+            f"The first {findings.warm_up:,} met a model with under {TRUSTED_MESSAGES} of a class, "
+            "which is often unsure; --folds 5 tests a trained one."
+        )
+    if findings.comparison:
+        yield "A is your current settings, and B is those of --compare."
 
 
 def _verdicts(metrics: Metrics) -> Section:
@@ -154,7 +159,7 @@ def _comparison(findings: Findings, test: Comparison) -> Section:
         a["lost_ham_cost"] * m.ham_called_spam.count + m.spam_not_called_spam.count for m in own
     )
     rows = [
-        ["", "A (current)", "B (compared)"],
+        ["", "A", "B"],
         *([name, *(_setting(side[name]) for side in (a, b))] for name in differing),
         ["Errors that only it makes", f"{test.only_a_wrong:,}", f"{test.only_b_wrong:,}"],
         ["Probability of fewer errors", *(f"{chance:.3f}" for chance in chances.values())],
