@@ -173,6 +173,12 @@ def test_a_missing_extra_is_named_before_the_work(monkeypatch):
         app.run(["evaluate", "--ham", "absent", "--report", "report.html"])
 
 
+def heed_signals():
+    """Tests that run in the background, or under nohup, inherit these as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def start_with_workers(*arguments):
     folder("ham", mails("ham", MESSAGES_WORTH_WORKERS))
     return subprocess.Popen(
@@ -180,8 +186,7 @@ def start_with_workers(*arguments):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
-        # A shell starts background jobs with Ctrl-C ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        preexec_fn=heed_signals,  # noqa: PLW1509
     )
 
 
@@ -194,7 +199,7 @@ def test_workers_give_the_same_figures(evaluate):
 @pytest.mark.parametrize(
     ("number", "send", "protocol"),
     [
-        (signal.SIGINT, os.killpg, ()),
+        (signal.SIGHUP, os.killpg, ()),
         (signal.SIGINT, os.killpg, ("--folds", "20")),
         (signal.SIGTERM, os.kill, ("--folds", "20")),
     ],

@@ -125,18 +125,19 @@ def test_any_date_is_usable_or_absent(text):
 
 
 def test_folders_are_ordered_by_date_with_the_undated_spread_among_them(tmp_path):
-    corpus = corpus_of(tmp_path, BOTH[::-1] + labelled("spam", [None] * 2, first=50))
+    corpus = corpus_of(tmp_path, BOTH[::-1] + labelled("spam", [None] * 10, first=50))
     days = [sample.source.split()[1] for sample in corpus.samples]
     dated = [int(day) for day in days if day != "None"]
-    assert (corpus.order, corpus.undated, dated) == (Order.DATE, 2, sorted(dated))
-    assert [place for place, day in enumerate(days) if day == "None"] == [10, 31]
+    assert (corpus.order, corpus.undated, dated) == (Order.DATE, 10, sorted(dated))
+    assert "None" in days[:25]
+    assert "None" in days[25:]
 
 
 @pytest.mark.parametrize("spam_days", [range(100, 112), [None] * 12, [0, *range(22, 33)]])
 def test_classes_from_different_periods_are_mixed(tmp_path, spam_days):
     corpus = corpus_of(tmp_path, labelled("ham", range(24)) + labelled("spam", spam_days))
     assert corpus.order is Order.MIXED
-    assert [sample.label for sample in corpus.samples] == ["ham", "spam", "ham"] * 12
+    assert 3 <= [sample.label for sample in corpus.samples[:18]].count("spam") <= 9
     assert [s.source for s in corpus.samples if s.label == "ham"] == [f"ham {n}" for n in range(24)]
 
 

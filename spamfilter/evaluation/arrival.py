@@ -1,5 +1,6 @@
 """Put mail from folders in the order in which it arrived."""
 
+import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -28,7 +29,7 @@ class Order(StrEnum):
     INDEX = "index"
     DATE = "date"
     MIXED = "mixed"
-    """Each class by date, and the two spread evenly."""
+    """Each class by date, and the two shuffled together."""
 
 
 def date_of(raw: bytes, latest: float) -> int | None:
@@ -44,7 +45,7 @@ def date_of(raw: bytes, latest: float) -> int | None:
 
 
 def in_order(dates: Mapping[Sample, int | None]) -> tuple[list[Sample], Order]:
-    """Sort by date, and spread the undated evenly.
+    """Sort by date, and shuffle the undated in.
 
     An old archive beside a month of Junk would be replayed mostly with one class taught, which
     measures nothing. Such classes are mixed.
@@ -59,7 +60,7 @@ def in_order(dates: Mapping[Sample, int | None]) -> tuple[list[Sample], Order]:
         groups[order if is_dated and order is Order.DATE else (sample.label, is_dated)].append(
             sample
         )
-    return _spread(groups.values()), order
+    return _riffle(groups.values()), order
 
 
 def _overlap(by_class: Sequence[Sequence[int]]) -> float:
@@ -71,6 +72,10 @@ def _overlap(by_class: Sequence[Sequence[int]]) -> float:
     return min(float(np.mean((firsts.max() <= d) & (d <= lasts.min()))) for d in by_class)
 
 
-def _spread(groups: Iterable[Sequence[Sample]]) -> list[Sample]:
-    places = {s: (rank + 0.5) / len(group) for group in groups for rank, s in enumerate(group)}
+def _riffle(groups: Iterable[Sequence[Sample]]) -> list[Sample]:
+    """Shuffle groups together, each in its order. Strict turns would make the prior mislead."""
+    chance = random.Random(0)
+    places: dict[Sample, float] = {}
+    for group in groups:
+        places.update(zip(group, sorted(chance.random() for _ in group), strict=True))
     return sorted(places, key=places.__getitem__)

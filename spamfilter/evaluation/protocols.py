@@ -135,12 +135,13 @@ def _started(tasks: Any, jobs: int, corpus: Corpus) -> Iterator[Iterator[Any]]:
     """Start joblib tasks. If the block fails, their workers are gone before the failure goes on."""
     if len(corpus.samples) < MESSAGES_WORTH_WORKERS:
         jobs = 1
-    # Workers inherit this, so that Ctrl-C reaches the parent alone.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Workers inherit this, so that a terminal's signals reach the parent alone.
+    handlers = {n: signal.signal(n, signal.SIG_IGN) for n in (signal.SIGINT, signal.SIGHUP)}
     try:
         results = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)(tasks)
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     try:
         yield results
     except BaseException as error:

@@ -20,7 +20,7 @@ _CONFLICTS_SHOWN = 10
 _ORDERS = {
     Order.INDEX: "in the index's order",
     Order.DATE: "by date",
-    Order.MIXED: "evenly mixed",
+    Order.MIXED: "shuffled together",
 }
 
 
@@ -83,7 +83,7 @@ def _introduction(findings: Findings, skipped: Counter[str]) -> Iterator[str]:
     if corpus.order is Order.MIXED and corpus.undated < len(corpus.samples):
         yield "The classes' dates overlap too little, so they order only the mail within a class."
     if corpus.undated:
-        yield f"{corpus.undated:,} without a usable date were spread evenly."
+        yield f"{corpus.undated:,} without a usable date were placed at random."
     fate = "Kept, as the index lists them" if corpus.order is Order.INDEX else "Left out"
     if corpus.duplicates:
         yield f"{fate}: {corpus.duplicates:,} repeated."
