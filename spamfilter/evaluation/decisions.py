@@ -11,7 +11,7 @@ from spamfilter.evaluation.metrics import Scores, Truth
 
 CONVINCING = 0.95
 """The probability from which we advise a change, or name a winner."""
-LOG_LOSS_PRIOR = Normal(0, 100**2)
+LOG_LOSS_PRIOR = Normal(0, 10_000**2)
 """Vague even for the textbook models, whose log-odds run to thousands."""
 
 # Round values, as one fitted between two neighbouring scores would not hold for the next mail.
