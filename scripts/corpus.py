@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from spamfilter import Label
+from spamfilter.evaluation.index import read_index
 
 
 def read_corpus(folder: Path) -> list[tuple[Label, bytes]]:
     """Return each message with its label."""
-    lines = (line.split(maxsplit=1) for line in (folder / "index").read_text().splitlines())
-    return [(Label(label), (folder / path).read_bytes()) for label, path in lines]
+    return [(line.label, line.read()) for line in read_index(str(folder / "index"))]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ def run(command: Sequence[str | Path], stdin: bytes = b"") -> bytes:
     """Run a command without the user's settings, and stop on a failure."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith("SPAMFILTER")}
     clean["XDG_CONFIG_HOME"] = os.devnull
+    if not shutil.which(command[0]):
+        sys.exit(f"{command[0]} is missing; on Debian, install bogofilter-bdb and crm114")
     done = subprocess.run(command, input=stdin, capture_output=True, env=clean, check=False)
     if done.returncode not in (_BOGOFILTER_VERDICTS if command[0] == "bogofilter" else [0]):
         sys.exit(f"{command[0]} failed: {done.stderr.decode()}")

@@ -17,7 +17,7 @@ TESTED_PER_DRAW = 1_000
 WRONG_LABEL_SHARE = 0.02
 PADDING_WORDS = 300
 
-_OTHER = {Label.HAM: Label.SPAM, Label.SPAM: Label.HAM}
+OTHER = {Label.HAM: Label.SPAM, Label.SPAM: Label.HAM}
 _WORD = re.compile(r"\b[A-Za-z]{3,12}\b")
 
 
@@ -43,7 +43,7 @@ def trials(messages: Messages) -> Iterator[Trial]:
     yield Trial("Half the corpus", taught, tested)
 
     wrong = round(WRONG_LABEL_SHARE * len(taught))
-    mislabelled = [(_OTHER[label], raw) for label, raw in taught[:wrong]]
+    mislabelled = [(OTHER[label], raw) for label, raw in taught[:wrong]]
     yield Trial("2% of labels wrong", mislabelled + taught[wrong:], tested)
 
     words = _WORD.findall(" ".join(parse(raw).text for _, raw in ham))

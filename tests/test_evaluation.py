@@ -196,7 +196,7 @@ def test_scikit_learn_agrees_with_every_method(tmp_path, method):
 
 
 def test_the_cross_check_notices_wrong_arithmetic(tmp_path, monkeypatch):
-    right = Counts.joint_log_odds
-    monkeypatch.setattr(Counts, "joint_log_odds", lambda *both: right(*both) + 1e-4)
+    right = Counts.evidence
+    monkeypatch.setattr(Counts, "evidence", lambda *both: right(*both) + 1e-4)
     gap = protocols.check(corpus_of(tmp_path, BOTH), Method())["weighted"]
     assert gap == pytest.approx(1e-4, rel=0.01)

@@ -71,7 +71,6 @@ def test_another_reader_follows_every_change(trained, location):
 def test_a_lost_or_damaged_table_is_rebuilt(trained, location, harm):
     trained.learn(mails("ham", 1, first=300)[0], "ham")
     before = results(trained, PROBES)
-    trained.close()
     [path] = location.glob("table-*")
     content = path.read_bytes()
     harm(path)

@@ -51,10 +51,10 @@ def _sender_sum(features: Features) -> int:
     return int(address.sum(dtype=np.uint32)) if len(address) > _LABEL_FEATURES else 0
 
 
-def has_sender(features: Features, others: bytes) -> bool:
-    """Tell whether one of these messages came from the same address."""
+def from_same_sender(features: Features, others: bytes) -> int:
+    """Count those of these messages that came from the same address."""
     own = _sender_sum(features)
-    return bool(own) and own in np.frombuffer(others, _SKETCH)["sums"][:, 1]
+    return own and int(np.count_nonzero(np.frombuffer(others, _SKETCH)["sums"][:, 1] == own))
 
 
 def _signature(family: Features) -> bytes:

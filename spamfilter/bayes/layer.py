@@ -22,6 +22,8 @@ from spamfilter.features.tokenizer import Features
 ByLabel = Mapping[Label, Sequence[Features]]
 
 PASSES = 3
+REPORTS_OF_A_SENDER = 2
+"""One could be a slip, or a forged address."""
 
 _ENTRY = np.dtype("<i4")
 
@@ -93,7 +95,8 @@ class UserClassifier:
         )
 
     def _may_convict(self, features: Features) -> bool:
-        return trust(self.messages) == 1 or copies.has_sender(features, self.sketches[Label.SPAM])
+        ham, spam = (copies.from_same_sender(features, self.sketches[label]) for label in Label)
+        return trust(self.messages) == 1 or (spam >= REPORTS_OF_A_SENDER and not ham)
 
 
 class _Draft(Counts):

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
-from spamfilter.bayes.counts import COLUMN, SLOTS, SMOOTHING, slots_of
+from spamfilter.bayes.counts import COLUMN, SLOTS, SMOOTHING, Weights, slots_of
 from spamfilter.bayes.method import BERNOULLI, MULTINOMIAL, WEIGHTED, Method
 from spamfilter.bayes.textbook import Textbook, distinct_slots
 from spamfilter.bayes.trainer import refit
 from spamfilter.bayes.verdict import Label
 from spamfilter.evaluation.metrics import Scores
-from spamfilter.features.tokenizer import Features
+from spamfilter.features.tokenizer import Features, parts
 
 TOLERANCE = 1e-6
 """Of log-odds. Rounding alone stays far below it."""
@@ -87,20 +87,21 @@ def _textbook_gaps(taught: Taught, unseen: Sequence[Features], method: Method) -
 def _weighted_gaps(taught: Taught, unseen: Sequence[Features]) -> Scores:
     keys = {label: [i for i, (_, own) in enumerate(taught) if own is label] for label in Label}
     fit = refit(keys, lambda key: taught[key][0])
-    learned = [features for features, _ in taught]
-    is_spam = [label is Label.SPAM for _, label in taught]
-    weights = [fit.weights.get(key, 0) for key in range(len(taught))]
+    # Each part of a message is a sample, with its own weight.
+    learned = [part for key in fit.weighings for part in parts(taught[key][0])]
+    is_spam = [taught[key][1] is Label.SPAM for key in fit.weighings for _ in Weights._fields]
+    weights = [weight for weighing in fit.weighings.values() for weight in weighing.weights]
     columns = np.append(_columns([*learned, *unseen]), SLOTS)
     inputs = _matrix(learned, columns)
-    # One more message of each class smooths the prior, and evens the totals in the last column.
-    mass = np.bincount(is_spam, inputs.sum(axis=1) * weights)
+    # One more sample of each class evens the totals, in the last column.
+    mass = np.bincount(is_spam, inputs.sum(axis=1) * weights, minlength=2)
     filler = sparse.lil_array((2, len(columns)))
-    filler[:, [-1]] = (mass.max() - mass)[:, None] / SMOOTHING
-    theirs = MultinomialNB(alpha=SMOOTHING).fit(
-        sparse.vstack((inputs, filler)), [*is_spam, False, True], [*weights, SMOOTHING, SMOOTHING]
+    filler[:, [-1]] = (mass.max() - mass)[:, None]
+    theirs = MultinomialNB(alpha=SMOOTHING, fit_prior=False).fit(
+        sparse.vstack((inputs, filler)), [*is_spam, False, True], [*weights, 1, 1]
     )
     expected = _log_odds(theirs, _matrix(unseen, columns))
-    return np.subtract([fit.counts.joint_log_odds(features) for features in unseen], expected)
+    return np.subtract([fit.counts.evidence(features) for features in unseen], expected)
 
 
 def _columns(messages: Sequence[Features]) -> Columns:

@@ -21,8 +21,8 @@ REHEARSED = 3
 # All are shares of the model, so refits grow rarer as they grow longer.
 MAX_WAITING = 0.25
 """Of a class. More new messages than this are learned by a refit."""
-MAX_SKEW = {Label.SPAM: 0.03, Label.HAM: 0.1}
-"""Of the weight. At 0.1 for spam, reporting only spam loses four times the ham."""
+MAX_SKEW = 0.03
+"""Of the weight. At 0.1, reporting only spam loses four times the ham."""
 MAX_REMOVED = 0.02
 SKEW_LEFT = 0.8
 """After a message of the other class, since a mixed stream corrects itself."""
@@ -46,11 +46,7 @@ def refit(ledger: Ledger) -> Refit:
 
 def refit_is_due(state: State) -> bool:
     """Tell whether the weights have drifted, or too many messages wait for theirs."""
-    return _many_wait(state) or abs(state.skew) > MAX_SKEW[_leaning(state)] * state.weight
-
-
-def _leaning(state: State) -> Label:
-    return Label.SPAM if state.skew > 0 else Label.HAM
+    return _many_wait(state) or abs(state.skew) > MAX_SKEW * state.weight
 
 
 def _many_wait(state: State) -> bool:
@@ -102,9 +98,10 @@ class SiteUpdate(Update):
             return
         waiting = {label: self.ledger.waiting(label) for label in Label}
         for row_id, label in trainer.interleave(waiting):
-            if label is not _leaning(self.state):
+            if (label is Label.SPAM) != (self.state.skew > 0):
                 self.state.skew = int(self.state.skew * SKEW_LEFT)
-            if any(self._teach(row_id, label, trainer.NEW_DOUBT)):
+            if added := self._teach(row_id, label, trainer.NEW_DOUBT):
+                self.state.skew += added if label is Label.SPAM else -added
                 self._rehearse(row_id, label)
             self.state.waiting[label] -= 1
             if refit_is_due(self.state):
@@ -116,16 +113,14 @@ class SiteUpdate(Update):
                 if row_id != new_id:
                     self._teach(row_id, label, trainer.OLD_DOUBT)
 
-    def _teach(self, row_id: int, label: Label, doubt: float) -> Weights:
+    def _teach(self, row_id: int, label: Label, doubt: float) -> int:
         weighed, weighing = self.state.weighed, trainer.Weighing()
         if all(weighed.values()):
             doubt = trainer.doubt_after(weighed, doubt)
             weighing = trainer.teach(self.counts, self.ledger.features(row_id), label, doubt)
         self.ledger.add_weighings([(row_id, weighing)])
-        added = sum(weighing.weights)
-        self.state.weight += added
-        self.state.skew += added if label is Label.SPAM else -added
-        return weighing.weights
+        self.state.weight += sum(weighing.weights)
+        return sum(weighing.weights)
 
     def _take_out(self, row: Row) -> None:
         super()._take_out(row)

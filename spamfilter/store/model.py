@@ -40,6 +40,7 @@ class Model:
         self._starter = starter
         self._max_megabytes = max_megabytes
         self._state = State()
+        self._loaded: object = None
         self._counts: Counts | None = None
         self._classifier: Classifier | None = None
         self._lent: WeakSet[Classifier] = WeakSet()
@@ -117,6 +118,7 @@ class Model:
                 table.save(self.folder.path, ledger, self._counts, is_outdated=is_outdated)
                 self._state.stamp = os.urandom(8).hex()
                 ledger.save_state(self._state)
+                self._loaded = self._version(self._state, ledger)
         except BaseException:
             self._counts = None  # memory is ahead of the ledger
             raise
@@ -125,7 +127,11 @@ class Model:
 
     def _catch_up(self, ledger: Ledger | None) -> Counts:
         state = ledger.state() if ledger else State()
-        if self._counts is None or state.stamp != self._state.stamp:
+        if self._counts is None or self._loaded != self._version(state, ledger):
             self._counts = table.load_counts(self.folder.path, ledger) if ledger else Counts()
             self._state, self._classifier = state, None
+            self._loaded = self._version(state, ledger)
         return self._counts
+
+    def _version(self, state: State, ledger: Ledger | None) -> object:
+        return state.stamp, ledger and table.signature(self.folder.path, ledger)

@@ -53,6 +53,15 @@ def save(folder: Path, ledger: Ledger, counts: Counts, *, is_outdated: bool) -> 
         ledger.mark_table_written()
 
 
+def signature(folder: Path, ledger: Ledger) -> object:
+    """Return what changes if the file is tampered with. Reading a cut mapping would crash."""
+    with suppress(OSError):
+        if name := ledger.note(_NOTE):
+            found = os.stat(f"{folder}/{name}")
+            return found.st_ino, found.st_size, found.st_mtime_ns
+    return None
+
+
 def size_bytes(ledger: Ledger) -> int:
     """Return the size of a model's table. There is none while all weights are zero."""
     return TABLE_BYTES if ledger.note(_NOTE) else 0
