@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeVar
 
 from spamfilter.bayes.classifier import Scorer
 from spamfilter.bayes.copies import sketch
@@ -16,7 +16,7 @@ from spamfilter.features.tokenizer import Features, tokenize
 from spamfilter.mail.identity import identify
 from spamfilter.parallel import map_messages
 from spamfilter.store.folder import Folder
-from spamfilter.store.limits import MIN_MAX_MEGABYTES
+from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.store.model import Model
 from spamfilter.store.records import Entry, Outcome, revise
 from spamfilter.store.status import Status, status, verify
@@ -44,7 +44,9 @@ class Lesson(NamedTuple):
 
 
 class Filter:
-    """A spam filter on the model at `location`, a folder that learning creates.
+    """A spam filter on the model at `location`: a folder that learning creates, or a URL.
+
+    A `postgresql://` model is shared between hosts, each with a copy in a folder under `copies`.
 
     Any number of processes may share a model, and threads may share a `Filter`.
 
@@ -62,14 +64,17 @@ class Filter:
         cutoffs: Cutoffs | None = None,
         method: Method | None = None,
         max_megabytes: int | None = None,
+        copies: str | os.PathLike[str] = "~/.local/share/spamfilter-copies",
     ) -> None:
-        if "://" in os.fspath(location):
-            raise SettingsError("the model's location is a URL; name a folder instead")
-        if max_megabytes is not None and max_megabytes < MIN_MAX_MEGABYTES:
+        if (
+            max_megabytes is not None
+            and not MIN_MAX_MEGABYTES <= max_megabytes <= MAX_MAX_MEGABYTES
+        ):
             raise SettingsError(
-                f"a cap of {max_megabytes} MB leaves no room; set {MIN_MAX_MEGABYTES} or more"
+                f"the model's cap is {max_megabytes} MB; "
+                f"choose one from {MIN_MAX_MEGABYTES} to {MAX_MAX_MEGABYTES:,}"
             )
-        self._folder = Folder(location)
+        self._folder = _open_folder(os.fspath(location), copies)
         self._site = Model(self._folder, starter=starter, max_megabytes=max_megabytes)
         self._model: Model | UserModel = self._site
         self._cutoffs = cutoffs or Cutoffs()
@@ -96,6 +101,26 @@ class Filter:
         """Read the whole model, and raise `ModelError` unless its counts equal its ledger."""
         with self._lock:
             verify(self._folder)
+
+    def sync(self) -> None:
+        """Fetch what other hosts have taught a shared model. Changing it does so too."""
+        with self._lock:
+            self._folder.sync()
+
+    def export_to(self, file: BinaryIO) -> None:
+        """Write a portable backup of the whole model."""
+        from spamfilter.store import backup  # noqa: PLC0415 - hooks need not load it
+
+        with self._lock:
+            self._folder.sync()
+            backup.export(self._folder, file)
+
+    def import_from(self, file: BinaryIO, *, replace: bool = False) -> None:
+        """Restore a backup into an empty model, or with `replace` into any. Durable on return."""
+        from spamfilter.store import backup  # noqa: PLC0415
+
+        with self._lock:
+            backup.restore(self._folder, file, replace=replace)
 
     def for_user(self, name: str) -> Self:
         """Return this filter as one user sees and teaches it. The empty name is the site's.
@@ -149,6 +174,7 @@ class Filter:
     ) -> None:
         """Learn (tag, lesson) pairs, and `report` each one's outcome. Durable on return."""
         with self._lock:
+            self._folder.sync()
             news = self._news(lessons, report)
             if dry_run:
                 for _ in news:
@@ -203,6 +229,14 @@ class Filter:
             report(tag, outcome)
             if entry != old:
                 yield (identity, taught), lesson.raw
+
+
+def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:
+    if "://" not in location:
+        return Folder(location)
+    from spamfilter.store.shared import SharedFolder  # noqa: PLC0415 - most hooks need none
+
+    return SharedFolder(location, copies)
 
 
 def _as_bytes(raw: bytes | str) -> bytes:

@@ -56,3 +56,9 @@ class ModelBusyError(ModelError):
     """Another trainer held the model for too long."""
 
     exit_code = os.EX_TEMPFAIL
+
+
+class ModelUnavailableError(ModelError):
+    """The database of a shared model is down, or refuses us."""
+
+    exit_code = os.EX_UNAVAILABLE

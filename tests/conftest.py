@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from servers.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,3 +18,18 @@ def location(tmp_path, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_MODEL", str(tmp_path / "model"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "model"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, location, monkeypatch):
+    """The location of an empty model, in each kind of database."""
+    if request.param == "postgresql":
+        location = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("SPAMFILTER_MODEL", location)
+    return location

@@ -118,14 +118,16 @@ def sql(location, statement):
 
 def assert_counts_equal_ledger(location):
     """Add the rows up without the product's code, and have the product check itself too."""
+    with Filter(location) as model:
+        model.sync()
+        model.verify()
+        counts, folder = model._site.classifier().counts, model.status().location
     table = np.zeros((SLOTS, 2), np.int32)
     query = (
         "SELECT label, header_weight, content_weight, hashes FROM messages JOIN features USING (id)"
     )
-    for label, header, content, stored in sql(location, query):
+    for label, header, content, stored in sql(folder, query):
         hashes = np.frombuffer(stored, "<u4")
         weights = np.where(hashes < 2 << HASH_BITS, header, content).astype(np.int32)
         np.add.at(table[:, COLUMN[label]], hashes % SLOTS, weights)
-    with Filter(location) as model:
-        assert np.array_equal(model._site.classifier().counts.table, table)
-        model.verify()
+    assert np.array_equal(counts.table, table)

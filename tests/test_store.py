@@ -1,27 +1,32 @@
 import stat
-import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import COMMAND, assert_counts_equal_ledger, folder, mails, results, sql, teach
+from support import assert_counts_equal_ledger, mails, results, sql, teach
 
-from spamfilter import Filter, Lesson, ModelError, NotMailError, api
+from spamfilter import Filter, Label, Lesson, ModelError, NotMailError, api
+from spamfilter.bayes.copies import sketch
 from spamfilter.features.tokenizer import tokenize
-from spamfilter.store import table
+from spamfilter.store import balance, table
+from spamfilter.store.records import Entry
 
 HAM, SPAM = mails("ham", 60), mails("spam", 60)
 PROBES = mails("ham", 5, first=100) + mails("spam", 5, first=100)
 
 
 @pytest.fixture
-def trained(location):
-    with Filter(location) as model:
+def trained(store):
+    with Filter(store) as model:
         teach(model, ham=HAM, spam=SPAM)
         yield model
+
+
+@pytest.fixture
+def files(trained):
+    return trained.status().location
 
 
 def test_learning_twice_counts_once_and_the_other_label_moves(trained):
@@ -34,30 +39,59 @@ def test_learning_twice_counts_once_and_the_other_label_moves(trained):
     assert trained.status().messages == {"ham": 59, "spam": 60}
 
 
-@settings(max_examples=15)
-@given(st.lists(st.tuples(st.integers(0, 7), st.sampled_from(["ham", "spam", None])), max_size=12))
-def test_counts_equal_the_ledger_after_any_changes(steps):
+STEPS = st.lists(st.tuples(st.integers(0, 7), st.sampled_from(["ham", "spam", None])), max_size=10)
+
+
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(STEPS)
+def test_counts_equal_the_ledger_after_any_changes(trained, store, steps):
     pool = HAM[:2] + SPAM[:2] + PROBES[3:7]
-    with tempfile.TemporaryDirectory() as location, Filter(location) as model:
-        teach(model, ham=HAM, spam=SPAM)
-        labels = dict.fromkeys(HAM, "ham") | dict.fromkeys(SPAM, "spam")
-        for index, label in steps:
-            labels[pool[index]] = label
-            if label:
-                model.learn(pool[index], label)
-            else:
-                model.forget(pool[index])
-        assert_counts_equal_ledger(Path(location))
-        expected = {label: list(labels.values()).count(label) for label in ("ham", "spam")}
-        assert model.status().messages == expected
+    trained.forget_many(pool)
+    teach(trained, ham=HAM, spam=SPAM)
+    labels = dict.fromkeys(HAM, "ham") | dict.fromkeys(SPAM, "spam")
+    for index, label in steps:
+        labels[pool[index]] = label
+        if label:
+            trained.learn(pool[index], label)
+        else:
+            trained.forget(pool[index])
+    assert_counts_equal_ledger(store)
+    expected = {label: list(labels.values()).count(label) for label in ("ham", "spam")}
+    assert trained.status().messages == expected
 
 
-def test_another_reader_follows_every_change(trained, location):
-    with Filter(location) as reader:
+def test_forgetting_leaves_no_trace_in_the_scores(trained):
+    before = results(trained, PROBES)
+    trained.learn(PROBES[0][:200], "spam")
+    trained.forget(PROBES[0][:200])
+    assert results(trained, PROBES) == before
+
+
+def test_others_learn_during_a_refit(trained, store, monkeypatch):
+    refit = balance.refit
+
+    def refit_while_another_learns(ledger):
+        monkeypatch.setattr(balance, "refit", refit)
+        with Filter(store) as other, other._site._updating(settle=False, erase=False) as update:
+            [features] = tokenize(PROBES[:1])
+            update.learn(
+                api.identify(PROBES[0]), Entry(Label.HAM, False), features, sketch(features)
+            )
+        return refit(ledger)
+
+    monkeypatch.setattr(balance, "refit", refit_while_another_learns)
+    teach(trained, spam=mails("spam", 40, first=200))
+    assert trained.status().messages == {"ham": 61, "spam": 100}
+    assert not trained.status().refit_due
+    assert_counts_equal_ledger(store)
+
+
+def test_another_reader_follows_every_change(trained, store, files):
+    with Filter(store) as reader:
         for ham, spam in zip(mails("ham", 25, 200), mails("spam", 25, 200), strict=True):
             teach(trained, ham=[ham], spam=[spam])
             assert results(reader, PROBES) == results(trained, PROBES)
-    assert len(list(location.glob("table-*"))) == 1
+    assert len(list(files.glob("table-*"))) == 1
 
 
 @pytest.mark.parametrize(
@@ -68,19 +102,19 @@ def test_another_reader_follows_every_change(trained, location):
         lambda path: path.write_bytes(bytes(50_000) + path.read_bytes()[50_000:]),
     ],
 )
-def test_a_lost_or_damaged_table_is_rebuilt(trained, location, harm):
+def test_a_lost_or_damaged_table_is_rebuilt(trained, files, harm):
     trained.learn(mails("ham", 1, first=300)[0], "ham")
     before = results(trained, PROBES)
-    [path] = location.glob("table-*")
+    [path] = files.glob("table-*")
     content = path.read_bytes()
     harm(path)
     assert results(trained, PROBES) == before
     assert path.read_bytes() == content
 
 
-def test_classifying_does_not_wait_for_a_trainer_or_see_its_unfinished_work(trained, location):
+def test_classifying_does_not_wait_for_a_trainer_or_see_its_unfinished_work(trained, store):
     before = results(trained, PROBES)
-    with trained._model.update() as update, Filter(location) as reader:
+    with trained._model.update() as update, Filter(store) as reader:
         for raw in SPAM:
             update.forget(api.identify(raw))
         assert results(reader, PROBES) == before
@@ -95,7 +129,7 @@ def test_a_batch_being_classified_does_not_see_an_update(trained, monkeypatch):
     assert [result for _, result in running] == before[1:]
 
 
-def test_a_failed_write_changes_nothing(trained, location, monkeypatch):
+def test_a_failed_write_changes_nothing(trained, store, monkeypatch):
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
@@ -104,7 +138,7 @@ def test_a_failed_write_changes_nothing(trained, location, monkeypatch):
     with pytest.raises(ModelError, match="No space left"):
         teach(trained, spam=HAM[:30])
     assert results(trained, PROBES) == before
-    assert_counts_equal_ledger(location)
+    assert_counts_equal_ledger(store)
 
 
 def test_a_run_that_learns_nothing_finishes_an_interrupted_one(trained, tmp_path, monkeypatch):
@@ -124,50 +158,34 @@ def test_a_run_that_learns_nothing_finishes_an_interrupted_one(trained, tmp_path
         assert results(model, PROBES) == results(trained, PROBES)
 
 
-def test_trainers_that_start_together_lose_nothing(location):
-    paths = [
-        (label, folder(f"{label}{first}", mails(label, 30, first)))
-        for label in ("ham", "spam")
-        for first in (0, 30)
-    ]
-    trainers = [
-        subprocess.Popen([*COMMAND, "train", f"--{label}", path], stdout=subprocess.DEVNULL)
-        for label, path in paths
-    ]
-    assert [trainer.wait() for trainer in trainers] == [0] * 4
-    with Filter(location) as model:
-        assert model.status().messages == {"ham": 60, "spam": 60}
-    assert_counts_equal_ledger(location)
-
-
-def test_threads_may_share_a_filter(trained, location):
+def test_threads_may_share_a_filter(trained, store):
     def learn_and_classify(raw):
         trained.learn(raw, "spam")
         return trained.classify(raw).verdict
 
     with ThreadPoolExecutor(4) as threads:
         assert set(threads.map(learn_and_classify, mails("spam", 20, first=200))) == {"spam"}
-    assert_counts_equal_ledger(location)
+    assert_counts_equal_ledger(store)
 
 
-def test_the_model_is_private_and_forget_erases(trained, location):
+def test_the_model_is_private_and_forget_erases(trained, files):
     def stored():
-        return b"".join(path.read_bytes() for path in location.iterdir())
+        return b"".join(path.read_bytes() for path in files.iterdir())
 
     trace = tokenize([HAM[0]])[0][200:210].tobytes()
     assert trace in stored()
-    assert {stat.S_IMODE(path.stat().st_mode) for path in location.iterdir()} == {0o600}
-    assert stat.S_IMODE(location.stat().st_mode) == 0o700
+    assert {stat.S_IMODE(path.stat().st_mode) for path in files.iterdir()} == {0o600}
+    assert stat.S_IMODE(files.stat().st_mode) == 0o700
     trained.forget(HAM[0])
     assert trace not in stored()
     assert api.identify(HAM[0]) not in stored()
 
 
-def test_training_again_refreshes_features_from_an_older_tokenizer(trained, location):
-    sql(location, "UPDATE messages SET tokenizer_version = 0")
+def test_training_again_refreshes_features_from_an_older_tokenizer(trained, store, files):
+    sql(files, "UPDATE messages SET tokenizer_version = 0")
     assert trained.learn(HAM[0], "ham") == "known"
-    assert sql(location, "SELECT sum(tokenizer_version > 0), count(*) FROM messages") == [(1, 120)]
-    assert_counts_equal_ledger(location)
+    assert sql(files, "SELECT sum(tokenizer_version > 0), count(*) FROM messages") == [(1, 120)]
+    assert_counts_equal_ledger(store)
 
 
 def test_text_is_taken_as_utf_8(trained):

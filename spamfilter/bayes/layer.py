@@ -22,8 +22,8 @@ from spamfilter.features.tokenizer import Features
 ByLabel = Mapping[Label, Sequence[Features]]
 
 PASSES = 3
-REPORTS_OF_A_SENDER = 2
-"""One could be a slip, or a forged address."""
+MIN_SENDER_REPORTS, MAX_SENDER_REPORTS = 2, 5
+"""Each adds 1 to the log-odds. One alone could be a slip, or a forged address."""
 
 _ENTRY = np.dtype("<i4")
 
@@ -75,7 +75,10 @@ class UserClassifier:
     def log_odds(self, features: Features) -> float:
         """Return the natural logarithm of the odds that the message is spam."""
         log_odds = self._layered.log_odds(features)
-        if log_odds > 0 and not self._may_convict(features):
+        ham, spam = (copies.from_same_sender(features, self.sketches[label]) for label in Label)
+        if spam >= MIN_SENDER_REPORTS and not ham:
+            log_odds += min(spam, MAX_SENDER_REPORTS)
+        elif log_odds > 0 and trust(self.messages) < 1:
             log_odds = min(log_odds, max(self.site.log_odds(features), 0))
         return copies.adjusted(log_odds, features, self.sketches)
 
@@ -93,10 +96,6 @@ class UserClassifier:
             counts=LayeredCounts(self.site.counts, self.layer),
             messages={label: self.site.messages[label] + self.messages[label] for label in Label},
         )
-
-    def _may_convict(self, features: Features) -> bool:
-        ham, spam = (copies.from_same_sender(features, self.sketches[label]) for label in Label)
-        return trust(self.messages) == 1 or (spam >= REPORTS_OF_A_SENDER and not ham)
 
 
 class _Draft(Counts):

@@ -4,6 +4,7 @@ from spamfilter.api import Filter
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.verdict import Cutoffs
 from spamfilter.cli.settings.common import (
+    COPIES,
     COST,
     HAM_CUTOFF,
     JOBS,
@@ -28,6 +29,7 @@ def open_filter(settings: Settings) -> Filter:
         starter=settings[STARTER],
         cutoffs=cutoffs_of(settings),
         method=method_of(settings),
+        copies=settings[COPIES],
         max_megabytes=settings[MAX_SIZE],
     ).for_user(settings[USER] or "")
 

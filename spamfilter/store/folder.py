@@ -17,6 +17,8 @@ class Folder:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(os.path.expanduser(path)).absolute()
+        self.name = str(self.path)
+        """The model's location as it may be shown."""
         self._file = database.LedgerFile(self.path)
         self.exists()  # a broken model fails here, not at its first use
 

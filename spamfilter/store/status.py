@@ -16,7 +16,10 @@ from spamfilter.store.records import State
 class Status(NamedTuple):
     """What a model holds."""
 
+    name: str
+    """The model's folder, or its URL without the password."""
     location: Path
+    """The folder of the model, or of this host's copy of a shared one."""
     messages: dict[Label, int]
     """Of the user, if one was named, and otherwise of the site."""
     own_share: float
@@ -42,6 +45,7 @@ def status(folder: Folder, user: bytes) -> Status:
         site = Ledger(ledger.connection).state() if ledger else own
         counted = [site, own] if user else [site]
         return Status(
+            name=folder.name,
             location=folder.path,
             messages=own.messages,
             own_share=trust({label: sum(s.weighed[label] for s in counted) for label in Label}),

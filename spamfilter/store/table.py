@@ -42,9 +42,14 @@ def sum_ledger(ledger: Ledger) -> Counts:
     return counts
 
 
+def lags(ledger: Ledger) -> bool:
+    """Tell whether readers have too much to add to the file's counts."""
+    return len(ledger.ahead_of_table()) > MAX_AHEAD_OF_TABLE
+
+
 def save(folder: Path, ledger: Ledger, counts: Counts, *, is_outdated: bool) -> None:
     """Write a new table if readers need one. `is_outdated`: the old one holds deleted weight."""
-    if is_outdated or len(ledger.ahead_of_table()) > MAX_AHEAD_OF_TABLE:
+    if is_outdated or lags(ledger):
         name = ""
         if counts.table.any():
             name = f"{_PREFIX}{os.urandom(8).hex()}-{_checksum(counts.table)}"

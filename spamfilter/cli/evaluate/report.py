@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 from spamfilter.cli.evaluate.summary import Summary
+from spamfilter.cli.files import private_replacement
 from spamfilter.errors import OutputError, UsageError
 from spamfilter.evaluation.findings import Findings
 
@@ -47,11 +48,8 @@ class Report:
         environment.filters["base64"] = lambda content: b64encode(content).decode()
         template = environment.from_string((files(__package__) / "report.html").read_text("utf-8"))
         page = template.render(summary._asdict(), charts=charts.draw(findings))
-        with self._explained(), TemporaryDirectory(dir=self._path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            draft.write_text(page, "utf-8")
-            draft.replace(self._path)
+        with private_replacement(self._name) as file:
+            file.write(page.encode())
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

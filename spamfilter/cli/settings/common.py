@@ -18,7 +18,10 @@ from spamfilter.cli.settings.kinds import (
 from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES
 
 CONFIG = Setting("config", PATH, "$XDG_CONFIG_HOME/spamfilter/config.toml", "The settings file.")
-MODEL = Setting("model", PATH, "$XDG_DATA_HOME/spamfilter", "The model's folder.")
+MODEL = Setting("model", PATH, "$XDG_DATA_HOME/spamfilter", "A folder, or a postgresql:// URL.")
+COPIES = Setting(
+    "copies", PATH, "$XDG_DATA_HOME/spamfilter-copies", "Where a shared model is kept locally."
+)
 USER = Setting[str | None]("user", NAME, None, "Use this user's layer over the site's model.")
 MAX_SIZE = Setting[int | None](
     "max_size",
@@ -45,7 +48,8 @@ ON_ERROR = Setting(
 )
 SPAM_FLAG = Setting("spam_flag", SWITCH, False, "Also add X-Spam-Flag: YES to spam.")
 
-LOCATING: tuple[Setting[Any], ...] = (MODEL, USER, CONFIG)
+SITE: tuple[Setting[Any], ...] = (MODEL, COPIES, CONFIG)
+LOCATING: tuple[Setting[Any], ...] = (*SITE, USER)
 DECIDING: tuple[Setting[Any], ...] = (COST, HAM_CUTOFF, SPAM_CUTOFF, METHOD, SMOOTHING, PRIOR)
 SCORING: tuple[Setting[Any], ...] = (*LOCATING, STARTER, *DECIDING)
 LEARNING: tuple[Setting[Any], ...] = (*LOCATING, MAX_SIZE, JOBS)

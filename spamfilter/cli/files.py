@@ -1,0 +1,33 @@
+"""Write a file that holds something of the user's mail."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from spamfilter.errors import OutputError
+
+
+@contextmanager
+def private_replacement(path: str) -> Iterator[BinaryIO]:
+    """Replace a file wholly and durably, or not at all, with one that is closed to other users."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must stay one
+            with open(path, "wb") as file:
+                yield file
+            return
+        with TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise OutputError(
+            f"cannot write {path} ({error.strerror}); check its folder, permissions and free space"
+        ) from error

@@ -1,0 +1,135 @@
+"""The export format: JSON lines between a header and a checksum. Reading trusts none of it."""
+
+import hashlib
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import Annotated, BinaryIO
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from spamfilter.bayes.counts import SLOTS
+from spamfilter.bayes.layer import Layer
+from spamfilter.bayes.verdict import Label
+from spamfilter.errors import ModelFormatError
+from spamfilter.mail.identity import IDENTITY_BYTES
+from spamfilter.store.ledger import HASH_TYPE
+from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
+
+VERSION = 1
+MAX_LINE_BYTES = 1 << 24
+"""A user's layer, the longest line, has under half of this."""
+MAX_COUNT = 1 << 29
+"""Far above any real count, and safe to add to in 32 bits."""
+
+_Amount = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+_Time = Annotated[int, Meta(ge=0, le=1 << 35)]
+
+
+class _Line(msgspec.Struct, tag=str.lower, forbid_unknown_fields=True):
+    pass
+
+
+class Header(msgspec.Struct, tag="spamfilter-export"):
+    """The first line."""
+
+    version: int
+
+
+class Message(_Line):
+    """A learned message, with the fields of a `transfer.Record`."""
+
+    user: bytes
+    identity: Annotated[bytes, Meta(min_length=IDENTITY_BYTES, max_length=IDENTITY_BYTES)]
+    label: Label
+    inferred: Annotated[int, Meta(ge=0, le=1)]
+    tokenizer_version: _Amount
+    learned_at: _Time
+    error: _Amount | None
+    header_weight: _Amount
+    content_weight: _Amount
+    features: Annotated[bytes, Meta(max_length=1 << 20)]
+
+    def __post_init__(self) -> None:
+        hashes = np.frombuffer(self.features, HASH_TYPE)
+        if (hashes[1:] <= hashes[:-1]).any():
+            raise ValueError("features out of order")
+        may_weigh = self.features and not self.user and self.error is not None
+        if (self.header_weight or self.content_weight) and not may_weigh:
+            raise ValueError("a weight where none can be")
+        if self.error is None and (self.user or not self.features):
+            raise ValueError("a message waits that cannot be weighed")
+
+
+class Summary(_Line):
+    """What cannot be derived from the messages of the site, or of a user."""
+
+    user: bytes
+    skew: Annotated[int, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
+    removed: _Amount
+    max_megabytes: Annotated[int, Meta(ge=MIN_MAX_MEGABYTES, le=MAX_MAX_MEGABYTES)]
+    pruned_at: _Time | None
+    layer: bytes
+
+    def __post_init__(self) -> None:
+        slots, rows = Layer.from_bytes(self.layer)
+        is_ordered = (np.diff(slots, prepend=-1, append=SLOTS) > 0).all()
+        if not is_ordered or ((rows < 0) | (rows > MAX_COUNT)).any():
+            raise ValueError("a layer out of range")
+
+
+class End(_Line):
+    """The last line."""
+
+    sha256: str
+    """Of all lines before it, without their line ends."""
+
+
+def write(file: BinaryIO, lines: Iterable[Message | Summary]) -> None:
+    """Write a whole export."""
+    digest = hashlib.sha256()
+    for encoded in map(msgspec.json.encode, chain([Header(VERSION)], lines)):
+        digest.update(encoded)
+        file.write(encoded + b"\n")
+    file.write(msgspec.json.encode(End(digest.hexdigest())) + b"\n")
+
+
+def refusal(cause: object) -> ModelFormatError:
+    """Describe an export that cannot be imported."""
+    return ModelFormatError(f"the export is damaged ({cause}); use another copy, or export again")
+
+
+def read(file: BinaryIO) -> Iterator[Message | Summary]:
+    """Check the header now. Then yield lines, and raise at the end unless they were all there."""
+    lines = filter(None, map(bytes.strip, iter(partial(file.readline, MAX_LINE_BYTES), b"")))
+    first = next(lines, b"").removeprefix(BOM_UTF8)
+    try:
+        version = msgspec.json.decode(first, type=Header).version
+    except (ValueError, RecursionError):
+        raise ModelFormatError(
+            "this is not an export; name a file from 'spamfilter export', decompressed if need be"
+        ) from None
+    if version != VERSION:
+        raise ModelFormatError(
+            f"the export has format {version}, and this release reads {VERSION}; upgrade spamfilter"
+        )
+    return _checked(first, lines)
+
+
+def _checked(first: bytes, lines: Iterator[bytes]) -> Iterator[Message | Summary]:
+    digest, decoder = hashlib.sha256(first), msgspec.json.Decoder(Message | Summary | End)
+    for number, encoded in enumerate(lines, start=2):
+        try:
+            line = decoder.decode(encoded)
+        except (ValueError, RecursionError) as error:
+            raise refusal(f"line {number}: {str(error)[:100]}") from None
+        if isinstance(line, End):
+            if line.sha256 != digest.hexdigest() or next(lines, None):
+                raise refusal("its checksum differs")
+            return
+        digest.update(encoded)
+        yield line
+    raise refusal("it is cut short")

@@ -1,0 +1,154 @@
+"""A model that many hosts share through PostgreSQL. Each works on a copy in a folder of its own.
+
+All ledger logic runs on the copy. A writer takes the database's lock, fetches what it lacks, makes
+its change, and publishes the rows that changed before it commits them locally. So revisions follow
+the order of commits, and a copy is always some revision of the whole.
+"""
+
+import hashlib
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from spamfilter.errors import SettingsError
+from spamfilter.store import database, table, transfer
+from spamfilter.store.folder import Folder
+from spamfilter.store.ledger import Ledger
+from spamfilter.store.records import SITE
+
+if TYPE_CHECKING:
+    from spamfilter.store.postgres import Database
+
+_URL = re.compile(r"postgres(?:ql)?://(?:([^:@/]*)(?::[^@/]*)?@)?([^@]*)")
+_SECRET_PARAMETER = re.compile(r"[?&]\w*password=[^&]*")
+_COMMIT = "commit"
+
+_WATCH = [
+    "CREATE TEMP TABLE IF NOT EXISTS changed (user, identity, whole)",
+    *(
+        f"CREATE TEMP TRIGGER IF NOT EXISTS watch{number} AFTER {event}"
+        f" BEGIN INSERT INTO changed VALUES ({values}); END"
+        for number, (event, values) in enumerate((
+            ("INSERT ON messages", "new.user, new.identity, 1"),
+            ("DELETE ON messages", "old.user, old.identity, 1"),
+            (
+                "UPDATE OF inferred, size, error, header_weight, content_weight ON messages",
+                "new.user, new.identity, new.size != old.size",
+            ),
+            ("INSERT ON states", "new.user, NULL, 1"),
+            ("DELETE ON states", "old.user, NULL, 1"),
+        ))
+    ),
+    "DELETE FROM changed",
+]  # fmt: skip
+
+
+def without_password(url: str) -> str:
+    """Return a URL as it may be shown. Refuse one whose password cannot be told from the rest."""
+    if not (parts := _URL.fullmatch(url)):
+        raise SettingsError(
+            "the model's URL is not postgresql://USER:PASSWORD@HOST/DATABASE; "
+            "name a folder, or write any other @ as %40 and a / in the password as %2F"
+        )
+    return f"postgresql://{parts[1] + '@' if parts[1] else ''}{_SECRET_PARAMETER.sub('', parts[2])}"
+
+
+class SharedFolder(Folder):
+    """Reading never touches the network, once there is a copy."""
+
+    def __init__(self, url: str, copies: str | os.PathLike[str]) -> None:
+        name = without_password(url)
+        super().__init__(os.path.join(copies, hashlib.sha256(os.fsencode(name)).hexdigest()[:16]))
+        self.name, self._url = name, url
+        self._is_connected = False
+        with self.reading() as ledger:
+            has_copy = ledger and ledger.note(_COMMIT)
+        if not has_copy:
+            self.sync()
+
+    @cached_property
+    def _database(self) -> "Database":
+        try:
+            from spamfilter.store.postgres import Database  # noqa: PLC0415 - slow, and an extra
+        except ImportError as error:
+            raise SettingsError(
+                "a postgresql:// model needs psycopg; install the postgres extra, "
+                "with pip install '.[postgres]' in spamfilter's source folder"
+            ) from error
+        self._is_connected = True
+        return Database(self._url, self.name)
+
+    def close(self) -> None:
+        """Release the copy and the connection."""
+        super().close()
+        if self._is_connected:
+            self._database.close()
+
+    def sync(self) -> None:
+        """Fetch what other hosts have learned."""
+        latest = self._database.latest()
+        with self.reading() as ledger:
+            if ledger and ledger.note(_COMMIT) == latest:
+                return
+        # In this order, so that the snapshot is no older than the copy.
+        with super().writing() as ledger, self._database.transaction(writing=False):
+            self._fetch(ledger)
+
+    @contextmanager
+    def writing(self, user: bytes = SITE, *, erase: bool = False) -> Iterator[Ledger]:
+        """Change the ledger for all hosts. It is durable in the database on return."""
+        self.sync()  # most of the way, without holding anyone up
+        with super().writing(user, erase=erase) as ledger, self._database.transaction(writing=True):
+            self._fetch(ledger)
+            for statement in _WATCH:
+                ledger.connection.execute(statement)
+            yield ledger
+            ledger.set_note(_COMMIT, self._publish(ledger.connection))
+
+    @contextmanager
+    def refitting(self, *, wait: bool) -> Iterator[bool]:
+        """Take the turn to refit, among all hosts."""
+        with self._database.refitting(wait=wait) as is_our_turn:
+            self.sync()
+            yield is_our_turn
+
+    def _fetch(self, ledger: Ledger) -> None:
+        connection = ledger.connection
+        since = self._database.revision_of(ledger.note(_COMMIT))
+        # The copy is new, or very old, or the database was restored from a backup.
+        if is_outdated := not since:
+            transfer.clear(connection)
+        for user, identity, record in self._database.messages(since):
+            if record is None or record.features is not None:
+                is_outdated |= transfer.drop(connection, user, identity)
+            if record:
+                transfer.put(connection, record)
+        for user, state in self._database.states(since):
+            connection.execute("DELETE FROM states WHERE user = ?", (user,))
+            if state:
+                connection.execute("INSERT INTO states VALUES (?, ?, ?, ?)", (user, *state))
+        if is_outdated or table.lags(ledger):
+            table.save(self.path, ledger, table.sum_ledger(ledger), is_outdated=True)
+            database.shrink(connection)
+        ledger.set_note(_COMMIT, self._database.latest())
+
+    def _publish(self, connection: sqlite3.Connection) -> str:
+        changed = connection.execute("SELECT user, identity, max(whole) FROM changed GROUP BY 1, 2")
+        keys = changed.fetchall()
+        state_query = "SELECT size, json, layer FROM states WHERE user = ?"
+        return self._database.publish(
+            (
+                (user, identity, transfer.record(connection, user, identity, whole=whole))
+                for user, identity, whole in keys
+                if identity
+            ),
+            (
+                (user, connection.execute(state_query, (user,)).fetchone())
+                for user, identity, _ in keys
+                if not identity
+            ),
+        )

@@ -1,0 +1,70 @@
+"""A real PostgreSQL, from Debian's package, on loopback and with a password."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from glob import glob
+from itertools import count
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from servers.dovecot import HOST, _free_ports
+
+PASSWORD = "s3cret-staple"
+
+
+class Postgres:
+    """Runs while entered. Not `durable`, it is quicker, and still survives its own crash."""
+
+    def __init__(self, *, durable=False):
+        path = os.pathsep.join([*glob("/usr/lib/postgresql/*/bin"), os.environ["PATH"]])
+        if not (initdb := shutil.which("initdb", path=path)):
+            pytest.skip("PostgreSQL is not installed")
+        self._programs = Path(initdb).parent
+        self._owner = "nobody" if os.getuid() == 0 else None  # it refuses to run as root
+        self._folder = Path(tempfile.mkdtemp(prefix="postgres-", dir="/tmp"))
+        self._durable = durable
+        self._numbers = count()
+        [self.port] = _free_ports(1)
+
+    def __enter__(self):
+        (self._folder / "password").write_text(PASSWORD)
+        if self._owner:
+            shutil.chown(self._folder, self._owner)
+        self._run("initdb", "-N", "-U", "mail", "-A", "scram-sha-256", "--pwfile", "password")
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        fsync = "on" if self._durable else "off"
+        options = f"-h {HOST} -p {self.port} -k '' -c fsync={fsync}"
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+
+    def stop(self):
+        """Stop as a crash would."""
+        self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    def new_database(self, template="template0"):
+        name = f"model{next(self._numbers)}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self._url(name)
+
+    def _url(self, name):
+        return f"postgresql://mail:{PASSWORD}@{HOST}:{self.port}/{name}"
+
+    def _run(self, program, *arguments):
+        subprocess.run(
+            [self._programs / program, "-D", "data", *arguments],
+            cwd=self._folder,
+            user=self._owner,
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )

@@ -1,0 +1,128 @@
+import gzip
+import hashlib
+import io
+import json
+import os
+import stat
+from base64 import b64encode
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import assert_one_line_error, mails, results, spamfilter, teach, write
+
+from spamfilter import Filter, ModelError
+
+PROBES = mails("ham", 5, first=28) + mails("spam", 5, first=28)
+
+
+def scores(model):
+    return results(model, PROBES) + results(model.for_user("pat"), PROBES)
+
+
+def exported(model):
+    model.export_to(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with Filter(tmp_path_factory.mktemp("original")) as model:
+        teach(model, ham=mails("ham", 30), spam=mails("spam", 30))
+        model.learn(PROBES[4], "spam")
+        model.for_user("pat").learn(PROBES[3], "spam")
+        yield model
+
+
+def forged(export, number, **changes):
+    """Change one line, and make the checksum fit."""
+    lines = export.splitlines()[:-1]
+    lines[number] = json.dumps(json.loads(lines[number]) | changes).encode()
+    end = {"type": "end", "sha256": hashlib.sha256(b"".join(lines)).hexdigest()}
+    return b"\n".join([*lines, json.dumps(end).encode()])
+
+
+def test_a_round_trip_gives_identical_scores_and_the_same_file(original, store):
+    assert spamfilter("export", "backup", "--model", original.status().location).returncode == 0
+    assert stat.S_IMODE(os.stat("backup").st_mode) == 0o600
+    assert b"30 ham and 31 spam" in spamfilter("import", "backup").stdout
+    assert spamfilter("export").stdout == exported(original)
+    with Filter(store) as model:
+        assert scores(model) == scores(original)
+        assert model.forget(PROBES[4])
+        model.verify()
+
+
+def test_a_model_is_replaced_only_on_request(original, store):
+    with Filter(store) as model, Filter(store, copies="other") as other:
+        model.for_user("sam").learn(PROBES[0], "spam")
+        other.sync()
+        assert_one_line_error(spamfilter("import", stdin=exported(original)), 64, "--replace")
+        assert spamfilter("import", "--replace", stdin=exported(original)).returncode == 0
+        assert exported(model) == exported(other) == exported(original)
+        assert scores(other) == scores(original)
+
+
+def test_an_export_that_an_editor_saved_still_imports(original, location):
+    saved = b"\xef\xbb\xbf" + exported(original).replace(b"\n", b"\r\n") + b"\r\n"
+    with Filter(location) as model:
+        model.import_from(io.BytesIO(saved))
+        assert scores(model) == scores(original)
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda _: b"", "not an export"),
+        (gzip.compress, "decompressed"),
+        (lambda _: b'{"a":' + b"[" * 100_000, "not an export"),
+        (lambda export: export[: export.rindex(b'{"type":"end')], "cut short"),
+        (lambda export: export[:500], "line 2"),
+        (lambda export: export.replace(b'"ham"', b'"spam"', 1), "checksum"),
+        (lambda export: export + export, "checksum"),
+        (lambda export: forged(export, 0, version=2), "upgrade"),
+        (lambda export: forged(export, 1, content_weight=-1), "line 2"),
+        (lambda export: forged(export, 1, features=b64encode(bytes(8)).decode()), "out of order"),
+        (lambda export: forged(export, 1, features="", header_weight=1), "weight"),
+        (lambda export: forged(export, 1, content_weight=1 << 29), "out of range"),
+        (
+            lambda export: forged(export, 1, user="eA==", header_weight=0, content_weight=0),
+            "summary",
+        ),
+        (lambda export: forged(export, 2, **json.loads(export.splitlines()[1])), "twice"),
+        (lambda export: forged(export, -1, layer=b64encode(b"\xff" * 12).decode()), "layer"),
+    ],
+)
+def test_a_bad_export_is_refused_and_changes_nothing(original, location, harm, cause):
+    with Filter(location) as model:
+        model.learn(PROBES[0], "ham")
+        before = exported(model)
+        with pytest.raises(ModelError, match=cause):
+            model.import_from(io.BytesIO(harm(exported(original))), replace=True)
+        assert exported(model) == before
+
+
+VALUES = st.none() | st.integers() | st.text() | st.binary().map(lambda b: b64encode(b).decode())
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_any_forged_value_is_refused_or_gives_a_sound_model(original, location, data):
+    export = exported(original)
+    number = data.draw(st.sampled_from([1, -3, -2, -1]))
+    name = data.draw(st.sampled_from(list(json.loads(export.splitlines()[:-1][number]))))
+    with Filter(location) as model:
+        try:
+            changed = forged(export, number, **{name: data.draw(VALUES)})
+            model.import_from(io.BytesIO(changed), replace=True)
+        except ModelError:
+            return
+        model.verify()
+        assert all(0 <= result.probability <= 1 for result in scores(model))
+
+
+def test_a_failed_export_keeps_the_old_backup():
+    backup = write("backup", b"old")
+    assert_one_line_error(spamfilter("export", backup), 74, "no model")
+    assert backup.read_bytes() == b"old"
+    assert_one_line_error(spamfilter("import", "missing"), 66, "missing")

@@ -1,0 +1,58 @@
+import pytest
+from support import assert_counts_equal_ledger, called_spam, mails, report, spamfilter, teach
+
+from spamfilter import Filter, SettingsError
+from spamfilter.store import update
+
+HAM, SPAM = mails("ham", 900), mails("spam", 900)
+NEW_HAM, NEW_SPAM = mails("ham", 200, first=5000), mails("spam", 200, first=5000)
+
+
+def on_disk(model):
+    return sum(path.stat().st_size for path in model.status().location.iterdir())
+
+
+def test_a_model_stays_under_its_cap_and_keeps_its_accuracy_and_corrections(store):
+    correction = mails("spam", 1, first=9000)[0]
+    with Filter(store, max_megabytes=25) as model:
+        teach(model, ham=HAM[:100], spam=SPAM[:100])
+        model.learn(correction, "ham")
+    with Filter(store) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        assert on_disk(model) < 25_000_000
+        assert min(model.status().pruned.values()) > 100
+        assert called_spam(model, NEW_HAM) == 0
+        assert called_spam(model, NEW_SPAM) > 170
+        assert model.classify(correction).verdict == "ham"
+
+        assert {model.learn(raw, "ham") for raw in HAM[:10]} == {"known"}
+        assert {model.learn(raw, "ham") for raw in SPAM[:10]} == {"relabelled"}
+        assert model.forget_many(HAM[:50]) == 50
+    assert_counts_equal_ledger(store)
+    assert report("status")["messages"] == {"ham": 861, "spam": 890}
+    assert b"to stay under the cap; last on" in spamfilter("status").stdout
+
+
+def test_one_class_cannot_crowd_the_other_out(location):
+    with Filter(location, max_megabytes=25) as model:
+        teach(model, ham=HAM[:100])
+        teach(model, spam=mails("spam", 1500))
+        assert model.status().pruned["ham"] == 0
+        assert called_spam(model, NEW_HAM) == 0
+
+
+def test_a_lower_cap_shrinks_the_model_and_identities_are_bounded_too(location, monkeypatch):
+    monkeypatch.setattr(update, "IDENTITY_ROW_BYTES", 10_000)
+    with Filter(location) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        assert on_disk(model) > 25_000_000
+    with Filter(location, max_megabytes=25) as model:
+        model.learn(HAM[0], "ham")
+        assert on_disk(model) < 25_000_000
+        assert 0 < sum(model.status().pruned.values()) < 150
+    assert_counts_equal_ledger(location)
+
+
+def test_a_cap_without_room_is_refused(location):
+    with pytest.raises(SettingsError, match="choose one from 25"):
+        Filter(location, max_megabytes=10)
