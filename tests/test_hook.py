@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import COMMAND, DATA, ENVELOPE, assert_one_line_error, spamfilter, write
 
@@ -56,6 +56,19 @@ PIECES = st.sampled_from([b"\n", b"\r\n", b"\r", b" ", b"From ", b"To: a", b"\xe
 @given(st.lists(PIECES | st.binary(max_size=6)).map(b"".join))
 def test_any_bytes_are_preserved(raw):
     assert re.sub(rb"(?m)^" + OURS + rb"\r?\n", b"", spliced(raw), count=1) == raw
+
+
+@settings(max_examples=10)
+@given(st.lists(PIECES | st.binary(max_size=50), min_size=1).map(b"".join).filter(bool))
+def test_the_command_preserves_any_bytes(raw):
+    done = spamfilter("filter", stdin=raw)
+    assert re.sub(rb"(?m)^X-Spamfilter: \w+; .*\n", b"", done.stdout, count=1) == raw
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_subjects_and_other_filters_verdicts_are_left_alone():
+    raw = b"Subject: Re: ***SPAM*** one\nX-Spam-Status: No, tests=BAYES_00\n" + SPAM
+    assert spamfilter("filter", stdin=raw).stdout.split(b"\n", 1)[1] == raw
 
 
 def test_the_spam_flag_is_an_option_and_its_forgeries_go_with_it():

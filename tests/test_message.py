@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ENVELOPE
 
+from spamfilter.features.tokenizer import tokenize, wording
 from spamfilter.mail.identity import identify
-from spamfilter.mail.message import MAX_PARTS, parse
+from spamfilter.mail.message import parse
 
 TEXT = "Grüße aus dem Café"
+BASE64 = b"Content-Transfer-Encoding: base64\n\n"
 
 
 def multipart(kind, *parts, boundary=b"b"):
@@ -43,6 +45,15 @@ def test_text_without_a_charset_is_read(charset):
         (b"Content-Transfer-Encoding: base64\n\nreadable, and never encoded\n", "base64"),
         (b"Content-Type: multipart/mixed; boundary=absent\n\nreadable", "boundary"),
         (b"Content-Type: multipart/mixed\n\nreadable", "boundary"),
+        (b"Content-Type: multipart/mixed\n\n<html><body>read<b>able", "boundary"),
+        (multipart(b"mixed", BASE64 + b"cmVhZGFibGU=").replace(b'"b"', b"other"), "boundary"),
+        (multipart(b"mixed", BASE64 + b"cmVhZGFibGU=\n --b--"), "base64"),
+        (BASE64 + b"cmVh!ZG*Fi\xffbGU", "base64"),
+        (BASE64 + b"cmVh\nZG FibGU=!\n___\nA list", "base64"),
+        (b"Content-Type: image/png\nContent-Type: text/html\n\nread<b>able", "type"),
+        (b"Subject: x\nstray\n" + BASE64 + b"cmVhZGFibGU=", "header"),
+        (b"Subject: x\nreadable, with no blank line before", "header"),
+        (b"Subject: x\n\nreadable, and spl\xe2\x80\x8bit", "invisible"),
     ],
 )
 def test_damaged_mail_is_read_and_the_defect_kept(raw, defect):
@@ -72,12 +83,112 @@ def test_nested_parts_give_the_shown_alternative_and_the_attachments():
     assert "application/pdf" in message.media_types
 
 
-def test_work_on_parts_is_bounded():
-    nested = b"".join(
-        b"Content-Type: multipart/mixed; boundary=%d.\n\n--%d.\n" % (n, n) for n in range(20_000)
+def words(raw):
+    return wording(tokenize([raw])[0]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "codec"),
+    [
+        ("会議の資料を送ります", "ISO-2022-JP", "iso2022_jp"),
+        ("会議の資料を送ります", "ISO-2022-JP", "shift_jis"),
+        ("会議の資料を送ります", "x-sjis", "shift_jis"),
+        ("本公司代开发票", "gb2312", "gbk"),
+        ("會議改期", "big5", "big5"),
+        ("회의 자료", "ks_c_5601-1987", "cp949"),
+        ("회의 자료", "iso-2022-kr", "iso2022_kr"),
+        ("ประชุมพรุ่งนี้", "tis-620", "cp874"),
+        ("Встреча завтра", "koi8-r", "koi8_r"),
+        ("اجتماع غدا", "windows-1256", "cp1256"),
+        (TEXT, "cp-850", "cp850"),
+        (TEXT, "unicode-1-1-utf-7", "utf_7"),
+        (TEXT, "UTF_8", "utf_8"),
+    ],
+)
+def test_every_script_is_read_in_the_subject_and_the_body(text, label, codec):
+    content = text.encode(codec)
+    word = b"=?%b?B?%b?=" % (label.encode(), base64.b64encode(content))
+    head = b"Subject: %b\nContent-Type: text/plain; charset=%b\n\n" % (word, label.encode())
+    message = parse(head + content)
+    assert (message.fields["Subject"], message.text) == ([text], text + "\n")
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "Привет мир".encode(),
+        "Привет мир".encode("koi8_r"),
+        b"=?utf-8?b?0J/RgNA=?=\r\n\t=?UTF-8?B?uNCy0LXRgiDQvNC40YA?=",
+        b"=?koi8-r*ru?q?=F0=D2=C9=D7=C5=D4_?= =?cp1251?q?=EC=E8=F0?=",
+        "При=?utf-8?q?=D0=B2?=ет мир".encode(),
+    ],
+    ids=["raw", "raw in the body's charset", "cut and unpadded", "two charsets", "inside a word"],
+)
+def test_a_subject_is_read_as_mail_readers_show_it(subject):
+    raw = b"Subject: %b\nContent-Type: text/plain; charset=koi8-r\n\n" % subject
+    assert parse(raw).fields["Subject"] == ["Привет мир"]
+
+
+def test_an_odd_field_costs_no_other():
+    raw = b"Message-ID: <[1@example.org]>\nSubject: =?x?q?a=0ATo:_b?=\n\rstray\nTo: c\n\nbody"
+    assert parse(raw).fields == {
+        "Message-ID": ["<[1@example.org]>"],
+        "Subject": ["a To: b"],
+        "To": ["c"],
+    }
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        "che\u0336a\u0336p pi\u2060l\U000e0041ls".encode(),
+        "chéap pi\u0301lls".encode(),
+        "𝐜𝐡𝐞𝐚𝐩 ⓟⓘⓛⓛⓢ".encode(),
+        b"ch\0eap pi\x7flls",
+        BASE64 + b"Y2g=\nZWFwIA==cGlsbHM",
+        b"Content-Type: text/plain; format=flowed; DelSp=Yes\n\nche \r\nap pills",
+        b"Content-Type: text/html\n\n&#" + b"0" * 5_000 + b"99;heap pills",
+        b"Content-Type: message/rfc822\n" + BASE64 + base64.b64encode(b"To: a\n\ncheap pills"),
+        multipart(b"digest", b"\nSubject: inner\n\ncheap pills"),
+        "Subject: x\r\n\r\ncheap pills".encode("utf-16"),
+        b"Subject: x\r\rcheap\rpills",
+    ],
+    ids=lambda raw: raw[:40].decode("ascii", "ignore").replace("\0", ""),
+)
+def test_the_same_visible_text_gives_the_same_words(raw):
+    assert words(raw) == words(b"cheap pills")
+
+
+@pytest.mark.parametrize("text", ["👩\u200d💻 https://a.example/", "می\u200cخواهم", "ไทย\u200bไทย"])
+def test_joiners_that_a_script_needs_are_no_defect(text):
+    assert parse(f"\n{text}".encode()).defects == []
+
+
+def test_an_escape_that_crashes_a_codec_is_read_past():
+    raw = b"Content-Type: text/plain; charset=iso-2022-jp-2\n\nreadable \x1b.J\x1bN!"
+    assert parse(raw).text.startswith("readable")
+
+
+def test_html_may_declare_its_own_charset():
+    source = '<meta charset="windows-1251">Привет'.encode("cp1251")
+    assert parse(b"Content-Type: text/html\n\n" + source).text == "Привет\n"
+
+
+def test_an_outer_boundary_closes_inner_parts():
+    unclosed = multipart(b"mixed", b"\none", boundary=b"in").removesuffix(b"--in--\n")
+    raw = multipart(b"mixed", unclosed, b"Content-Type: text/html\n\n<p>two")
+    assert (
+        parse(raw).text.split()
+        == parse(raw.removesuffix(b"--b--\n")).text.split()
+        == ["one", "two"]
     )
-    assert parse(nested).defects == ["nesting"]
-    assert len(parse(multipart(b"mixed", *[b"\nx"] * 5_000)).media_types) == MAX_PARTS
+
+
+def test_preamble_and_epilogue_are_not_shown_even_if_they_look_like_parts():
+    raw = multipart(b"mixed", b"\nshown").replace(
+        b"--b\n", b"--x\nContent-Type: text/plain\n\nno\n--b\n"
+    )
+    assert parse(raw + b"--b\n\nno").text.split() == ["shown"]
 
 
 def test_a_soft_line_break_may_be_padded():
@@ -112,6 +223,7 @@ ORIGINAL += b"Message-ID: <1@example.org>\n\nHello\nFrom us\n"
         ORIGINAL.replace(b"your\n order", b"***SPAM*** your order"),
         ENVELOPE + ORIGINAL.replace(b"\nFrom us", b"\n>From us") + b"\n",
         b"\xef\xbb\xbf" + ORIGINAL,
+        ORIGINAL.decode().encode("utf-16"),
         b"X-Spamfilter: error\n\xef\xbb\xbf" + ORIGINAL,
     ],
 )

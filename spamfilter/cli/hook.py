@@ -14,14 +14,17 @@ from spamfilter.cli.settings.common import FILTERING, ON_ERROR, SPAM_FLAG
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.errors import NotMailError, UsageError
 from spamfilter.mail.annotations import FLAG_FIELD, VERDICT_FIELD
-from spamfilter.mail.header import splice
+from spamfilter.mail.header import MAX_READ_BYTES, has_whole_header, spliced_pieces
 
 
 def run(arguments: Sequence[str]) -> int:
     """Filter standard input to standard output, and return the exit code."""
     flags, unknown = parse_flags(arguments, FILTERING)
     settings = Settings(flags, os.environ)
-    raw = sys.stdin.buffer.read()
+    try:
+        raw = _read_opening()
+    except (OSError, MemoryError) as error:
+        return _defer("read", error)
     if not raw:
         return report(NotMailError("standard input is empty; pipe a message in"))
     with_flag = settings.get_or_default(SPAM_FLAG)
@@ -47,6 +50,14 @@ def verdict_lines(result: Result, *, with_flag: bool) -> list[str]:
     return lines
 
 
+def _read_opening() -> bytes:
+    """Read all that is scored, and the whole header. Any more is only passed on."""
+    raw = sys.stdin.buffer.read(MAX_READ_BYTES)
+    if len(raw) == MAX_READ_BYTES and not has_whole_header(raw):
+        raw += sys.stdin.buffer.read()
+    return raw
+
+
 def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
     from spamfilter.cli.session import open_filter  # noqa: PLC0415 - a broken library is a fault too
 
@@ -61,9 +72,15 @@ def _deliver(raw: bytes, lines: list[str], ours: Sequence[str]) -> int:
     try:
         # Buffered whatever PYTHONUNBUFFERED says, as an unbuffered write may stop short.
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            output.write(splice(raw, lines, replacing=ours))
+            output.writelines(spliced_pieces(raw, lines, replacing=ours))
+            if len(raw) >= MAX_READ_BYTES:
+                output.writelines(iter(lambda: sys.stdin.buffer.read(1 << 20), b""))
     except (OSError, MemoryError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "out of memory"
-        warn(f"cannot write the message ({cause}); deliver it again later")
-        return os.EX_TEMPFAIL
+        return _defer("write", error)
     return os.EX_OK
+
+
+def _defer(action: str, error: OSError | MemoryError) -> int:
+    cause = error.strerror if isinstance(error, OSError) else "out of memory"
+    warn(f"cannot {action} the message ({cause}); deliver it again later")
+    return os.EX_TEMPFAIL

@@ -3,11 +3,8 @@
 import re
 import unicodedata
 
-# Soft hyphen, joiners, direction marks, variation selectors and fillers: none leaves ink.
-_INVISIBLE = re.compile(
-    "[\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\u3164"
-    "\ufe00-\ufe0f\ufeff]+"
-)
+from spamfilter.mail.invisible import IGNORABLE
+
 # Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
 _WIDE_PUNCTUATION = re.compile(
     "[\u00a1\u00ab\u00b7\u00bb\u00bf\u060c\u061b\u061f\u2010-\u205e\u3001-\u3003\u3008-\u301f]"
@@ -21,12 +18,19 @@ _WORD_BYTES = bytes(
 def visible_line(text: str, max_words: int, max_characters: int) -> str:
     """Keep the start of what a reader sees, with single spaces and plain forms of letters.
 
-    Blank and invisible padding goes first, so that it uses no budget.
+    Blank and invisible padding goes first, so that it uses no budget. Accents go too, as spam
+    sprinkles them on words.
     """
-    if not text.isascii():
-        text = _INVISIBLE.sub("", text)
-    line = " ".join(text.split(None, max_words)[:max_words])[:max_characters]
-    return unicodedata.normalize("NFKC", line)[:max_characters]
+    line = _opening(text, max_words, max_characters)
+    if line.isascii() and line.isprintable():
+        return line
+    line = _opening(IGNORABLE.sub("", text), max_words, max_characters)
+    plain = IGNORABLE.sub("", unicodedata.normalize("NFKD", line))
+    return unicodedata.normalize("NFC", plain)[:max_characters]
+
+
+def _opening(text: str, max_words: int, max_characters: int) -> str:
+    return " ".join(text.split(None, max_words)[:max_words])[:max_characters]
 
 
 def words_only(text: str) -> bytes:

@@ -3,13 +3,30 @@
 import binascii
 import codecs
 import re
+from functools import lru_cache
 
 import webencodings
 
-# Up to the first line with other characters, such as a list's footer or a misplaced boundary.
-_BASE64_LINES = re.compile(rb"\s*+(?:[A-Za-z0-9+/]++=*+[ \t\r]*+(?:\n\s*+|\Z))*+")
+_WHITE_SPACE = b" \t\r\n\f\v"
+_UPPER_CASE = bytes(range(ord("A"), ord("Z") + 1))
+_BASE64 = _UPPER_CASE + _UPPER_CASE.lower() + b"0123456789+/="
+_NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
+# Up to the first line with other characters.
+_BASE64_LINES = re.compile(rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+")
+_FOOTER = re.compile(rb"^[ \t]*+(?:--|__)", re.MULTILINE)  # a list's, or a misplaced boundary
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045 section 6.7, rule 3
 _STRAY_BYTES = "spamfilter.stray-bytes"
+
+_NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
+# By label without punctuation: what mail uses and browsers refuse, or know only a part of.
+_MAIL_CODECS = {
+    "": "utf-8", "usascii": "utf-8", "ascii": "utf-8", "utf7": "utf-7", "unicode11utf7": "utf-7",
+    "utf32": "utf-32", "utf32le": "utf-32-le", "utf32be": "utf-32-be", "cp437": "cp437",
+    "ibm437": "cp437", "cp850": "cp850", "ibm850": "cp850", "cp852": "cp852", "cp932": "cp932",
+    "cp936": "gb18030", "gb2312": "gb18030", "gbk": "gb18030", "hzgb2312": "hz", "cp949": "cp949",
+    "cp950": "cp950", "iso2022kr": "iso2022_kr", "iso2022jp": "iso2022_jp_ext",
+    "iso2022jp2": "iso2022_jp_ext",  # Python's own codec raises RuntimeError on some escapes
+}  # fmt: skip
 
 
 def _read_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -27,20 +44,64 @@ def undo_transfer_encoding(payload: bytes, encoding: str, defects: list[str]) ->
         return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", payload))
     if encoding != "base64":
         return payload
-    encoded = _BASE64_LINES.match(payload)
-    end = encoded.end() if encoded else 0
-    if end < len(payload):
+    if payload.translate(None, _BASE64 + _WHITE_SPACE):
         defects.append("base64")
-    digits = payload[:end].translate(None, b" \t\r\n\f\v=")
-    # One digit alone is no byte, and surplus padding is ignored.
-    whole = digits[:-1] if len(digits) % 4 == 1 else digits
-    return binascii.a2b_base64(whole + b"==") + payload[end:]
+        clean = _BASE64_LINES.match(payload)
+        end = clean.end() if clean else 0
+        footer = _FOOTER.search(payload, end)
+        damaged = payload[end : footer.start() if footer else None]
+        if _looks_encoded(damaged):
+            end += len(damaged)
+        elif not _looks_encoded(payload[:end]) and b"=" not in payload[:end]:
+            return payload
+        payload = payload[:end]
+    return from_base64(payload)
+
+
+def from_base64(encoded: bytes) -> bytes:
+    """Skip other characters (RFC 2045 section 6.8), and go on after padding, as readers do."""
+    runs = filter(None, encoded.translate(None, _NOT_BASE64).split(b"="))
+    decoded = bytearray()
+    for run in runs:
+        # One digit alone is no byte, and surplus padding is ignored.
+        decoded += binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==")
+    return bytes(decoded)
+
+
+def _looks_encoded(text: bytes) -> bool:
+    """Base64 mixes upper and lower case about evenly, and prose does not."""
+    upper, lower = (
+        len(text) - len(text.translate(None, letters))
+        for letters in (_UPPER_CASE, _UPPER_CASE.lower())
+    )
+    return 4 * min(upper, lower) >= upper + lower > len(text) / 4
 
 
 def to_text(content: bytes, charset: str, defects: list[str]) -> str:
-    """Decode by the labels that browsers know. UTF-8 stands in for ASCII and for unknown ones."""
-    encoding = webencodings.lookup("utf-8" if charset in ("", "us-ascii") else charset)
+    """Decode by the label. UTF-8 stands in for ASCII and for unknown ones."""
+    encoding = _encoding(charset)
     if encoding is None:
         defects.append("charset")
-    text: str = webencodings.decode(content, encoding or webencodings.UTF8, _STRAY_BYTES)[0]
-    return text
+    elif encoding.name == "iso2022_jp_ext" and not content.isascii():
+        # A 7-bit charset cannot be right, and Japanese mailers put this label on Shift JIS.
+        defects.append("charset")
+        encoding = _encoding("shift_jis")
+    encoding = encoding or webencodings.UTF8
+    text: str = webencodings.decode(content, encoding, "replace")[0]
+    strays = text.count("\ufffd")
+    if strays > len(content) / 4:
+        # The label is wrong, and calling back for each byte would take seconds.
+        return content.decode("cp1252", "ignore")
+    if strays:
+        text = webencodings.decode(content, encoding, _STRAY_BYTES)[0]
+    # UTF-7 can spell half a surrogate pair, which nothing could encode again.
+    return text.encode(errors="ignore").decode() if "7" in charset else text
+
+
+@lru_cache(maxsize=256)
+def _encoding(charset: str) -> webencodings.Encoding | None:
+    bare = _NOT_ALPHANUMERIC.sub("", charset)
+    if codec := _MAIL_CODECS.get(bare):
+        return webencodings.Encoding(codec, codecs.lookup(codec))
+    encoding = webencodings.lookup(charset) or webencodings.lookup(bare)
+    return None if encoding and encoding.name == "replacement" else encoding

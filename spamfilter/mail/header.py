@@ -4,23 +4,42 @@ Nothing here reserialises a message, as that would break DKIM and PGP signatures
 """
 
 import re
-from codecs import BOM_UTF8
+import sys
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable
+
+MAX_READ_BYTES = 64_000_000
+"""Scored of one message: room for 45 MB of attachments, and still within a 256 MiB process."""
 
 FIELD_NAME = rb"[!-9;-~]+"
 """RFC 5322 section 3.6.8."""
 
+UTF_16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
+_MAX_UTF_16_BYTES = 16_000_000  # only an editor saves mail so, and damage is slow to decode
+
 # "From :" is the obsolete spelling of the From field (RFC 5322 section 4.5.2), not an envelope.
 _ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)[^\n]*\n")
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%b)?" % _ENVELOPE.pattern)
 _FIELD_START = re.compile(FIELD_NAME + rb"[ \t]*:")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
-_STRAY_CONTINUATIONS = re.compile(rb"(?:[ \t][^\n]*\n)*+")
+# A file's byte-order mark ends up inside the header when a field is put before it.
+_FIELDS = re.compile(rb"(?>(?:\xef\xbb\xbf)?%b[ \t]*+:.*+\n?(?>[ \t].*+\n?)*+)*+" % FIELD_NAME)
+_STRAY_LINES = re.compile(rb"(?>(?!--|\r*+\n).++\n?)*+")
+_USUAL_FIELD = re.compile(
+    rb"\n(?:content-[\w-]++|mime-version|subject|from|to|date|message-id|received):", re.IGNORECASE
+)
+_LINE_END = re.compile(rb"\r*+\n|\Z")
+BLANK_LINE = re.compile(rb"\n\r?\n")
+_STRAY_CONTINUATIONS = re.compile(rb"(?>[ \t][^\n]*\n)*+")
+
+
+def _end_of(pattern: re.Pattern[bytes], raw: bytes, start: int, end: int = sys.maxsize) -> int:
+    found = pattern.match(raw, start, end)
+    return found.end() if found else start
 
 
 def envelope_length(raw: bytes) -> int:
     """Return the length of the leading mbox `From ` line, or 0 without one."""
-    envelope = _ENVELOPE.match(raw)
-    return envelope.end() if envelope else 0
+    return _end_of(_ENVELOPE, raw, 0)
 
 
 def without_lead_in(raw: bytes) -> bytes:
@@ -28,12 +47,39 @@ def without_lead_in(raw: bytes) -> bytes:
     return raw.removeprefix(BOM_UTF8).lstrip(b"\r\n")
 
 
-def unwrap(raw: bytes) -> bytes:
-    """Drop all that saving a message puts before it, the envelope included."""
-    raw = without_lead_in(raw)
+def skip_lead_in(raw: bytes, start: int) -> int:
+    """Pass over all that saving a message puts before it, the envelope included."""
+    return _end_of(_LEAD_IN, raw, start)
+
+
+def locate(raw: bytes) -> tuple[bytes, int]:
+    """Return a saved message in 8-bit lines that end in LF or CRLF, and where it starts."""
+    if raw.startswith(UTF_16_MARKS):
+        raw = raw[:_MAX_UTF_16_BYTES].decode("utf-16", "replace").encode()
     if b"\n" not in raw:
         raw = raw.replace(b"\r", b"\n")
-    return raw[envelope_length(raw) :]
+    return raw, skip_lead_in(raw, 0)
+
+
+def unwrap(raw: bytes) -> bytes:
+    """Return the message alone."""
+    raw, start = locate(raw)
+    return raw[start:]
+
+
+def extent(raw: bytes, start: int, end: int, defects: list[str]) -> tuple[int, int]:
+    """Return where the header at `start` ends, and where the content starts.
+
+    A line that is no field starts the content, unless the header plainly goes on after it.
+    """
+    head_end = _end_of(_FIELDS, raw, start, end)
+    if head_end > start and not _LINE_END.match(raw, head_end, end):
+        stray_end = _end_of(_STRAY_LINES, raw, head_end, end)
+        if stray_end > head_end:
+            defects.append("header")
+        if _USUAL_FIELD.search(raw, head_end, stray_end):
+            head_end = stray_end
+    return head_end, _end_of(_LINE_END, raw, head_end, end)
 
 
 def starts_with_field(message: bytes) -> bool:
@@ -45,19 +91,18 @@ def _header_end(message: bytes, start: int = 0) -> int:
     """Return the offset of the blank line that ends the header, or the length without one."""
     if message.startswith((b"\n", b"\r\n"), start):
         return start
-    blank = _BLANK_LINE.search(message, start)
+    blank = BLANK_LINE.search(message, start)
     return blank.start() + 1 if blank else len(message)
 
 
 def split(raw: bytes) -> tuple[bytes, bytes]:
     """Return the header block and the rest. Bare text has an empty header."""
     head, rest = split_part(unwrap(raw))
-    # A file's byte-order mark ends up inside the header when a field is put before it.
     return head.replace(b"\n" + BOM_UTF8, b"\n"), rest
 
 
 def split_part(part: bytes) -> tuple[bytes, bytes]:
-    """Do the same for a MIME part, where a leading blank line means that there is no header."""
+    """Do the same where a leading blank line means that there is no header."""
     end = _header_end(part) if starts_with_field(part) else 0
     return part[:end], part[end:]
 
@@ -65,18 +110,29 @@ def split_part(part: bytes) -> tuple[bytes, bytes]:
 def fields_named(names: Iterable[str]) -> re.Pattern[bytes]:
     """Compile a pattern for whole folded fields. Its groups are the name and the value."""
     choice = "|".join(map(re.escape, names)).encode("ascii")
-    return re.compile(rb"^(%b)[ \t]*:(.*(?:\n[ \t].*)*+)\n?" % choice, re.IGNORECASE | re.MULTILINE)
+    return re.compile(rb"^(%b)[ \t]*:(.*(?>\n[ \t].*)*+)\n?" % choice, re.IGNORECASE | re.MULTILINE)
+
+
+def has_whole_header(opening: bytes) -> bool:
+    """Tell whether the start of a message is enough for `splice`."""
+    return _header_end(opening, envelope_length(opening)) < len(opening)
 
 
 def splice(raw: bytes, lines: Iterable[str], replacing: Iterable[str]) -> bytes:
     """Put `lines` at the top of the header and remove every field named in `replacing`."""
+    return b"".join(spliced_pieces(raw, lines, replacing))
+
+
+def spliced_pieces(
+    raw: bytes, lines: Iterable[str], replacing: Iterable[str]
+) -> list[bytes | memoryview]:
+    """Do the same without copying the body."""
     start = envelope_length(raw)
     end = _header_end(raw, start)
-    first_line = raw[start : raw.find(b"\n", start) + 1] or raw[:start]
-    ending = b"\r\n" if first_line.endswith(b"\r\n") else b"\n"
+    first_line_end = raw.find(b"\n", start) + 1 or start
+    ending = b"\r\n" if raw.endswith(b"\r\n", 0, first_line_end) else b"\n"
     kept = fields_named(replacing).sub(b"", raw[start:end])
     # An indented first line would fold into our field and let the sender extend it.
-    stray = _STRAY_CONTINUATIONS.match(kept)
-    top = stray.end() if stray else 0
+    top = _end_of(_STRAY_CONTINUATIONS, kept, 0)
     added = b"".join(line.encode("ascii") + ending for line in lines)
-    return b"".join((raw[:start], kept[:top], added, kept[top:], memoryview(raw)[end:]))
+    return [raw[:start], kept[:top], added, kept[top:], memoryview(raw)[end:]]

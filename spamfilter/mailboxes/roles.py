@@ -1,12 +1,12 @@
 """What a folder's name, and the marks that a mail client leaves, say about a message."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import Enum
 
-from spamfilter.mail import header
+from spamfilter.mail import fields, header
 from spamfilter.mail.annotations import VERDICT_FIELD
-from spamfilter.mail.message import parse
 
 
 class Role(Enum):
@@ -38,7 +38,7 @@ _DISCARDED_NAMES = frozenset({
 
 _MODIFIED_UTF_7 = re.compile(r"&([A-Za-z0-9+,]+)-")  # RFC 3501 section 5.1.3
 _MAILDIR_DISCARDED = re.compile(r"[:;!]2,[A-Z]*[DT][A-Za-z]*$")
-_MBOX_MARKS = header.fields_named(("x-gmail-labels", "x-status", "x-mozilla-status"))
+_MBOX_MARKS = header.fields_named(("x-gmail-labels", "x-status", "x-mozilla-status", "x-imap"))
 _MOZILLA_EXPUNGED = re.compile(rb"[0-9a-f]{3}[89a-f]", re.IGNORECASE)  # bit 0x0008
 _OUR_VERDICT = header.fields_named((VERDICT_FIELD,))
 
@@ -57,7 +57,7 @@ def of_folder(name: str) -> Role:
 
 
 def _of_name(name: str) -> Role:
-    name = name.strip().casefold()
+    name = unicodedata.normalize("NFC", name).strip().casefold()  # macOS splits accents off
     if name in _DISCARDED_NAMES:
         return Role.DISCARDED
     return Role.JUNK if name in _JUNK_NAMES else Role.KEPT
@@ -74,8 +74,10 @@ def of_mbox_message(raw: bytes) -> Role:
     for name, value in _MBOX_MARKS.findall(header.split(raw)[0]):
         match name.lower():
             case b"x-gmail-labels":
-                labels = parse(b"Labels:" + value).fields.get("Labels", [""])[0]
+                labels = fields.decode(b"Labels:" + value, "", [])["Labels"][0]
                 roles += map(_of_name, labels.split(","))
+            case b"x-imap":  # the "folder internal data" that Dovecot and UW IMAP put first
+                roles.append(Role.DISCARDED)
             case b"x-status" if b"D" in value:
                 roles.append(Role.DISCARDED)
             case b"x-mozilla-status" if _MOZILLA_EXPUNGED.match(value.strip()):

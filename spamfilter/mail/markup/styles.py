@@ -1,0 +1,162 @@
+"""Work out what an element's styles do to the visibility of its text. In doubt, it is visible."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamfilter.mail.markup import boxes, colours, css, tags
+from spamfilter.mail.markup.colours import TRANSPARENT, Colour
+
+NORMAL_FONT_PIXELS = 16.0
+MIN_LEGIBLE_PIXELS = 3
+_MAX_CACHED_CHARACTERS = 1_000
+
+_FONT_SHARES = {"em": 1, "%": 0.01, "ex": 0.5}
+_INHERITED = frozenset({"inherit", "unset", "currentcolor"})
+_ADDRESS = re.compile(r' (?:href|src|alt|HREF|SRC|ALT)="[^"]*+"')
+
+NEVER_SHOWN = frozenset({"template", "datalist"})
+
+_PAINTED = {"bgcolor": "background-color", "background": "background-image"}
+_FROM_ATTRIBUTES = {
+    "font": {"color": "color", "size": "font-size"},
+    "body": _PAINTED | {"text": "color"},
+    **dict.fromkeys(("table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"), _PAINTED),
+}
+_STYLING = frozenset({"style", "class", "id", "hidden", "color", "size", "text", *_PAINTED})
+# Links have a colour of their own. Controls, and tables in quirks mode, inherit no font either.
+_DEFAULTS = (
+    {"a": {"color": css.UNKNOWN}, "mark": {"background-color": css.UNKNOWN}}
+    | {name: {"display": "none"} for name in NEVER_SHOWN}
+    | {
+        name: {"color": css.UNKNOWN, "font-size": css.UNKNOWN}
+        for name in ("table", "button", "select", "textarea")
+    }
+)
+
+
+class Style(NamedTuple):
+    """What one element changes. The defaults change nothing."""
+
+    is_gone: bool = False
+    """Nothing inside can be seen, whatever its own style."""
+    is_veiled: bool | None = None
+    """`visibility: hidden`, which a child can undo."""
+    font_share: float = 1
+    font_pixels: float = 0
+    """The font's size is this, plus that share of the parent's."""
+    has_colour: bool = False
+    colour: Colour | None = None
+    background: Colour | None = TRANSPARENT
+    is_inline: bool = False
+
+
+PLAIN = Style()
+
+
+class Look(NamedTuple):
+    """How text appears at some point of a document."""
+
+    is_gone: bool = False
+    is_veiled: bool = False
+    font_pixels: float = NORMAL_FONT_PIXELS
+    colour: Colour | None = colours.BLACK
+    background: Colour | None = colours.WHITE
+    is_legible: bool = True
+
+
+def inherit(parent: Look, style: Style) -> Look:
+    """Return the look inside an element."""
+    if style is PLAIN:
+        return parent
+    is_gone = parent.is_gone or style.is_gone
+    is_veiled = parent.is_veiled if style.is_veiled is None else style.is_veiled
+    size = parent.font_pixels * style.font_share + style.font_pixels
+    colour = style.colour if style.has_colour else parent.colour
+    background = parent.background if style.background == TRANSPARENT else style.background
+    is_unseen = is_gone or is_veiled or size < MIN_LEGIBLE_PIXELS
+    is_legible = not (is_unseen or colours.blends_in(colour, background))
+    return Look(is_gone, is_veiled, size, colour, background, is_legible)
+
+
+class Styles:
+    """The styles of one document's start tags."""
+
+    def __init__(self, sheet: css.Sheet) -> None:
+        self._sheet = sheet
+        self._known: dict[tuple[str, str], Style] = {}
+
+    def of(self, tag: str, attributes: str) -> Style:
+        """Resolve the style of a start tag."""
+        if tag in ("a", "img"):
+            attributes = _ADDRESS.sub("", attributes)  # all that most of them differ by
+        style = self._known.get((tag, attributes))
+        if style is None:
+            is_short = len(tag) + len(attributes) <= _MAX_CACHED_CHARACTERS
+            read = _own_style if is_short else _own_style.__wrapped__
+            style, declared, classes, identifier = read(tag, attributes)
+            if self._sheet.rules and (rules := self._sheet.matching(tag, classes, identifier)):
+                style = _interpret(tag, css.cascade((*rules, declared)))
+            self._known[tag, attributes] = style
+        return style
+
+
+@lru_cache(maxsize=4096)
+def _own_style(tag: str, source: str) -> tuple[Style, css.Declarations, str, str]:
+    pairs = reversed(tags.ATTRIBUTE.findall(source.lower()))  # the first of a name counts
+    attributes = {name: tags.unquote(value).lower() for name, value in pairs if name in _STYLING}
+    implied = dict(_DEFAULTS.get(tag, ()))
+    for attribute, name in _FROM_ATTRIBUTES.get(tag, {}).items():
+        if value := attributes.get(attribute):
+            implied[name] = css.UNKNOWN if attribute == "size" else value
+    if "hidden" in attributes:
+        implied["display"] = "none"
+    declared = {name: ((False, css.FROM_ATTRIBUTE, 0), value) for name, value in implied.items()}
+    if "style" in attributes:
+        declared |= css.declarations(attributes["style"], css.INLINE)
+    classes, identifier = attributes.get("class", ""), attributes.get("id", "")
+    return _interpret(tag, declared), declared, classes, identifier
+
+
+def _interpret(tag: str, declared: css.Declarations) -> Style:
+    values = {name: value for name, (_, value) in declared.items() if value not in _INHERITED}
+    if not values:
+        return PLAIN
+    visibility = values.get("visibility")
+    # A shadow or a clipped background draws the letters in another colour.
+    is_painted = values.get("text-shadow", "none") != "none" or "background-clip" in values
+    return Style(
+        boxes.is_gone(tag, values),
+        visibility in ("hidden", "collapse") if visibility else None,
+        *_font_size(values.get("font-size", "1em")),
+        has_colour=is_painted or "color" in values,
+        colour=None if is_painted else colours.read(values.get("color", "")),
+        background=_background(values),
+        is_inline=values.get("display") == "inline",
+    )
+
+
+def may_shrink_text(font_size: str) -> bool:
+    """Tell whether a size is illegible, or could become so by being applied again and again."""
+    share, pixels = _font_size(font_size)
+    return share < 1 and pixels < MIN_LEGIBLE_PIXELS
+
+
+def _font_size(value: str) -> tuple[float, float]:
+    length = boxes.LENGTH.fullmatch(value)
+    if length and length[2] in _FONT_SHARES and float(length[1]) >= 0:
+        return float(length[1]) * _FONT_SHARES[length[2]], 0
+    pixels = boxes.in_pixels(value)
+    return 0, NORMAL_FONT_PIXELS if pixels is None or pixels < 0 else pixels
+
+
+def _background(values: dict[str, str]) -> Colour | None:
+    if values.get("background-image", "none") != "none":
+        return None
+    colour = colours.read(values.get("background-color", "none"))
+    if colour is None or 0 < colour.alpha < 1:
+        return None
+    if colour.alpha:
+        return colour
+    # What is taken out of the flow may lie over a picture.
+    return None if values.get("position") in ("absolute", "fixed") else TRANSPARENT
