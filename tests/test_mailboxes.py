@@ -8,7 +8,8 @@ from support import ENVELOPE, as_mbox, folder, maildir, mails, write
 from xopen import xopen
 
 from spamfilter.errors import NotMailError
-from spamfilter.mailboxes import mbox, reader, roles
+from spamfilter.mail.identity import identify
+from spamfilter.mailboxes import compression, mbox, reader, roles
 from spamfilter.mailboxes.roles import Role
 
 RAWS = mails("ham", 12)
@@ -22,6 +23,10 @@ def compressed(path, content, kind):
     with xopen(path, "wb", format=kind, threads=0) as file:
         file.write(content)
     return path
+
+
+def in_chunks(content, size):
+    return (content[start : start + size] for start in range(0, len(content), size))
 
 
 def mh_folder():
@@ -74,8 +79,7 @@ def test_a_body_line_that_starts_with_from_splits_nothing():
 
 @given(st.integers(1, 400))
 def test_splitting_does_not_depend_on_chunks(size):
-    content = as_mbox(RAWS[:3])
-    chunks = (content[start : start + size] for start in range(0, len(content), size))
+    chunks = in_chunks(as_mbox(RAWS[:3]), size)
     assert list(mbox.split(chunks, 10**6)) == [ENVELOPE + raw + b"\n" for raw in RAWS[:3]]
 
 
@@ -102,12 +106,114 @@ def test_loops_and_pipes_in_a_folder_do_not_hang():
     assert read("plain") == [RAWS[0].strip()]
 
 
+def test_links_lead_neither_round_in_circles_nor_up_to_the_neighbours():
+    folder("mail/Junk", RAWS[1:])
+    folder("mail/inbox", RAWS[:1])
+    os.mkfifo("pipe")
+    for name, target in (("up", ".."), ("itself", "itself"), ("pipe", "../../pipe")):
+        os.symlink(target, f"mail/inbox/{name}")
+    assert read("mail/inbox") == [RAWS[0].strip()]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "-",
+        "a\nb",
+        "\udcff.eml",
+        ".hidden.eml",
+        "dovecot-question.eml",
+        "cur/1.M2.host.dat",
+        "C:2,T",
+    ],
+)
+def test_a_message_may_have_any_name(name):
+    write(f"mail/{name}", RAWS[0])
+    assert [(mail.raw, mail.role) for mail in reader.read("mail")] == [(RAWS[0], Role.KEPT)]
+
+
+def test_mail_that_moves_during_a_run_is_followed_or_passed_over():
+    maildir("Maildir", RAWS[:4], flags="")
+    folder("Maildir/new", RAWS[4:6], suffix=".fresh")
+    ignored = []
+    stream = reader.read("Maildir", on_ignored=ignored.append)
+    first = next(stream)
+    os.rename("Maildir/cur/0001.host:2,", "Maildir/cur/0001.host:2,ST")
+    os.remove("Maildir/cur/0002.host:2,")
+    os.rename("Maildir/new/0000.fresh", "Maildir/cur/0000.fresh:2,S")
+    found = [first, *stream]
+    assert [mail.raw for mail in found] == [*RAWS[:2], *RAWS[3:6]]
+    assert (found[1].role, ignored) == (Role.DISCARDED, ["vanished"])
+
+
+def emlx(raw, flags=1):
+    properties = b'<?xml version="1.0"?>\n<plist><dict><key>flags</key>\n<integer>%d</integer>'
+    return b"%-10d\n%b%b</dict></plist>\n" % (len(raw), raw, properties % flags)
+
+
+def test_an_apple_mail_tree_gives_its_messages_and_their_flags():
+    write("Junk.mbox/Info.plist", b"<?xml?>")
+    write("Junk.mbox/A1/Data/Attachments/1/2/photo.png", b"\x89PNG")
+    write("Junk.mbox/A1/Data/Messages/._1.emlx", b"\0\5")
+    folder("Junk.mbox/A1/Data/Messages", [emlx(RAWS[0]), emlx(RAWS[1], flags=3)], ".emlx")
+    found = [(mail.raw, mail.role) for mail in reader.read(".")]
+    assert found == [(RAWS[0], Role.JUNK), (RAWS[1], Role.DISCARDED)]
+
+
+def with_length(raw, error=0):
+    head, body = raw.split(b"\n\n", 1)
+    return ENVELOPE + b"%b\nContent-Length: %d\n\n%b\n" % (head, len(body) + error, body)
+
+
+@given(st.integers(1, 400), st.sampled_from([-9, 40, 10**9]))
+def test_content_length_is_followed_only_where_it_fits(size, error):
+    quoting = with_length(RAWS[0] + b"\n" + ENVELOPE + RAWS[1])
+    stored = [quoting, with_length(RAWS[2], error), with_length(RAWS[3]), quoting]
+    assert list(mbox.split(in_chunks(b"".join(stored), size), 10**6)) == stored
+
+
+LETTER = RAWS[0] + b"\nFrom 9:00 to 10:00\nAgenda: none\n\nFrom Monday\nNote: a\n>From b\n"
+TAKEOUT = (
+    b"From 17@xxx Thu Jan 01 09:00:00 +0000 2026\r\nX-GM-THRID: 17\r\nX-Gmail-Labels: Inbox\r\n"
+)
+THUNDERBIRD = b"From - Thu Jan 01 09:00:00 2026\nX-Mozilla-Status: 0001\nX-Mozilla-Keys:    \n"
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        (ENVELOPE + LETTER) * 2,
+        as_mbox([LETTER] * 2),
+        as_mbox([LETTER] * 2).replace(b"\n", b"\r"),
+        as_mbox([LETTER] * 2).decode().encode("utf-16"),
+        with_length(LETTER) * 2,
+        (TAKEOUT + LETTER.replace(b"\n", b"\r\n") + b"\r\n") * 2,
+        (THUNDERBIRD + LETTER + b"\n") * 2,
+        (b"From \n" + LETTER) * 2,
+    ],
+    ids=["unquoted", "quoted", "CR", "UTF-16", "length", "Takeout", "Thunderbird", "bare"],
+)
+def test_a_message_has_one_identity_in_every_dialect(stored):
+    write("mail/box", stored)
+    write("mail/1.emlx", emlx(LETTER))
+    assert [identify(mail.raw) for mail in reader.read("mail")] == [identify(LETTER)] * 3
+
+
+@pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zst"])
 @pytest.mark.parametrize("opening", [b"", ENVELOPE])
-def test_an_oversized_message_is_refused_by_name(monkeypatch, opening):
-    monkeypatch.setattr(reader, "MAX_MESSAGE_BYTES", 1_000_000)
-    [error] = reader.read(compressed("bomb", opening + b"Subject: x\n\n" + bytes(5_000_000), "gz"))
+def test_a_bomb_is_refused_by_name(monkeypatch, opening, kind):
+    monkeypatch.setattr(compression, "MAX_UNCHECKED_BYTES", 1_000_000)
+    [error] = reader.read(compressed("big", opening + b"Subject: x\n\n" + bytes(5_000_000), kind))
     assert isinstance(error, NotMailError)
-    assert "bomb is larger than 1 MB" in str(error)
+    assert "big looks like a decompression bomb" in str(error)
+
+
+def test_an_oversized_message_is_cut_and_the_next_is_read(monkeypatch):
+    monkeypatch.setattr(reader, "MAX_MESSAGE_BYTES", 100_000)
+    long, following = read(write("box", as_mbox([RAWS[0] + b"x" * 1_000_000, RAWS[1]])))
+    assert long.startswith(RAWS[0])
+    assert len(long) < 200_000
+    assert following == RAWS[1].strip()
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import base64
+import gzip
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from support import (
     spamfilter,
     write,
 )
+from test_message import BASE64, multipart
 
 HAM, SPAM = mails("ham", 10), mails("spam", 10)
 
@@ -112,12 +115,52 @@ def test_takeout_labels_and_deleted_marks_in_an_mbox():
         b"X-Gmail-Labels: Trash",
         b"X-Mozilla-Status: 0009",
         b"X-Status: AD",
+        b"X-IMAP: 1767258000 0000000007",
     ]
     box = write(
         "All mail.mbox", as_mbox(m + b"\n" + raw for m, raw in zip(marks, HAM, strict=False))
     )
     summary = report("train", box)
-    assert (summary["learned"], summary["skipped"]["discarded"]) == ({"ham": 1, "spam": 2}, 3)
+    assert (summary["learned"], summary["skipped"]["discarded"]) == ({"ham": 1, "spam": 2}, 4)
+
+
+def test_attached_messages_are_learned_and_never_their_wrappers():
+    forward = b"Content-Type: message/rfc822\n\n"
+    saved = b"Content-Type: application/octet-stream; name=Offer.EML\n" + BASE64
+    nested = multipart(b"mixed", forward + SPAM[2], boundary=b"inner")
+    parts = (b"\nSpam!", forward + SPAM[0], saved + base64.encodebytes(SPAM[1]), forward + nested)
+    reports = folder("reports", [multipart(b"mixed", *parts), HAM[0]])
+    summary = report("train", "--attached", "--spam", reports)
+    assert (summary["learned"]["spam"], summary["skipped"]["nothing_attached"]) == (3, 1)
+    assert report("train", "--spam", folder("same", [*SPAM[:2], nested]))["known"] == 3
+    assert report("forget", "--attached", reports)["messages"] == {"ham": 0, "spam": 0}
+
+
+def test_index_files_are_counted_and_not_learned(tree):
+    for name in ("dovecot.index.cache", "dovecot.index.log", ".Junk/dovecot-uidlist"):
+        write(tree / name, b"Subject: cached\n")
+    summary = report("train", tree)
+    assert (summary["learned"], summary["skipped"]["housekeeping"]) == ({"ham": 5, "spam": 3}, 3)
+
+
+def test_compressed_mail_may_come_through_a_pipe():
+    assert report("train", "--ham", "-", stdin=gzip.compress(as_mbox(HAM)))["learned"]["ham"] == 10
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"Content-Type: application/pdf; name=invoice.pdf\n\n%PDF",
+        b'Content-Type: text/html\n\n<a href="//shop.example"><img src="//pictures.example/1"></a>',
+    ],
+    ids=["PDF", "picture"],
+)
+def test_mail_without_words_is_learned_and_its_like_is_caught(body):
+    first, second = (b"Message-ID: <%d@example.org>\n%b" % (number, body) for number in (1, 2))
+    report("train", "--ham", folder("ham", HAM), "--spam", folder("spam", SPAM))
+    before = report("classify", "--no-starter", stdin=second)["log_odds"]
+    assert report("train", "--spam", "-", stdin=first)["learned"]["spam"] == 1
+    assert report("classify", "--no-starter", stdin=second)["log_odds"] > max(before, 0)
 
 
 def test_forget_takes_any_form_of_the_message():

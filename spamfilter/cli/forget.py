@@ -8,17 +8,19 @@ from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import open_filter
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.status import by_class
+from spamfilter.mail.shown import attached_messages
 
 
-def run(paths: list[str], settings: Settings, *, as_json: bool) -> int:
+def run(paths: list[str], settings: Settings, *, attached: bool, as_json: bool) -> int:
     """Forget, print the summary and return the exit code."""
     seen = 0
 
     def raws() -> Iterator[bytes]:
         nonlocal seen
         for mail in chain.from_iterable([inputs.require(path) for path in paths]):
-            seen += 1
-            yield mail.raw
+            for raw in attached_messages(mail.raw) if attached else [mail.raw]:
+                seen += 1
+                yield raw
 
     with open_filter(settings) as model, Inputs(paths, "Forgetting") as inputs:
         forgotten = model.forget_many(raws())

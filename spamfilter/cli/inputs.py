@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
@@ -9,6 +10,7 @@ from spamfilter.cli.diagnostics import report
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes import reader
 from spamfilter.mailboxes.reader import STDIN, Found, Mail
+from spamfilter.mailboxes.tree import Ignored
 
 
 class Inputs:
@@ -18,6 +20,8 @@ class Inputs:
         if paths.count(STDIN) > 1:
             raise UsageError("standard input can be read only once; name '-' once")
         self.failures = 0
+        self.ignored = Counter[Ignored]()
+        """Files that `require` passed over, by reason."""
         self.exit_code = os.EX_OK
         self._bar = None
         if show_bar and sys.stderr.isatty() and set(paths) != {STDIN}:
@@ -40,11 +44,14 @@ class Inputs:
 
     def require(self, path: str) -> Iterator[Mail]:
         """Do the same, but raise now, before anything changes, if the path has no mail."""
-        return self._without_failures(reader.require_mail(path, self._advance))
+        return self._without_failures(reader.require_mail(path, self._advance, self._ignore))
 
     def _advance(self, size: int) -> None:
         if self._bar:
             self._bar.advance(size)
+
+    def _ignore(self, reason: Ignored) -> None:
+        self.ignored[reason] += 1
 
     def _without_failures(self, stream: Iterable[Found]) -> Iterator[Mail]:
         for found in stream:

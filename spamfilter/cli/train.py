@@ -15,12 +15,14 @@ from spamfilter.cli.session import job_count, open_filter
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.status import advice, by_class
 from spamfilter.errors import UsageError
+from spamfilter.mail.shown import attached_messages
 from spamfilter.mailboxes import labelling
 from spamfilter.mailboxes.labelling import Skip
 from spamfilter.mailboxes.reader import Mail
 from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes.tree import Ignored
 
-_UNREADABLE = "unreadable"
+_UNREADABLE, _NOTHING_ATTACHED = "unreadable", "nothing_attached"
 _REASONS = {
     Skip.DISCARDED: "in Trash or Drafts, or marked deleted",
     Skip.JUNK_UNDER_HAM: "in Junk under --ham; teach it with --spam",
@@ -28,6 +30,9 @@ _REASONS = {
     Outcome.OUTRANKED: "you gave another label, which stands",
     Outcome.CONFLICT: "found under both labels, and kept as spam",
     _UNREADABLE: "files unreadable or not mail, as reported",
+    _NOTHING_ATTACHED: "no message attached; teach it without --attached",
+    Ignored.HOUSEKEEPING: "index files and the like, which hold no mail",
+    Ignored.VANISHED: "files moved away or deleted during the run",
 }
 
 
@@ -53,7 +58,9 @@ class _Tally:
             warn(f"{source} is under both labels, and is kept as spam; remove the wrong copy")
 
 
-def run(sources: list[Source], settings: Settings, *, dry_run: bool, as_json: bool) -> int:
+def run(
+    sources: list[Source], settings: Settings, *, attached: bool, dry_run: bool, as_json: bool
+) -> int:
     """Train, print the summary and return the exit code."""
     if not sources:
         raise UsageError("nothing to learn; give --spam PATH, --ham PATH or a Maildir")
@@ -66,10 +73,13 @@ def run(sources: list[Source], settings: Settings, *, dry_run: bool, as_json: bo
     paths = [source.path for source in sources]
     with open_filter(settings) as model, Inputs(paths, "Learning") as inputs:
         opened = [(source, inputs.require(source.path)) for source in sources]
+        if attached:
+            opened = [(source, _forwarded(mails, tally)) for source, mails in opened]
         lessons = (pair for source, mails in opened for pair in _lessons(source, mails, tally))
         model.learn_many(lessons, tally.record, jobs=job_count(settings), dry_run=dry_run)
         status = model.status()
     tally.outcomes[_UNREADABLE] = inputs.failures
+    tally.outcomes.update(inputs.ignored.elements())
     if as_json:
         print(json.dumps(_as_object(tally) | {"dry_run": dry_run, "messages": status.messages}))
     else:
@@ -77,6 +87,13 @@ def run(sources: list[Source], settings: Settings, *, dry_run: bool, as_json: bo
         if not dry_run:
             print(f"The model holds {by_class(status.messages)}.", *advice(status))
     return inputs.exit_code
+
+
+def _forwarded(wrappers: Iterator[Mail], tally: _Tally) -> Iterator[Mail]:
+    for wrapper in wrappers:
+        raws = list(attached_messages(wrapper.raw))
+        tally.outcomes[_NOTHING_ATTACHED] += not raws
+        yield from (wrapper._replace(raw=raw) for raw in raws)
 
 
 def _lessons(

@@ -12,6 +12,13 @@ from spamfilter.cli.settings.resolve import Settings
 
 app = typer.Typer()
 
+Attached = Annotated[
+    bool,
+    typer.Option(
+        "--attached", help="Take the messages forwarded as attachments, and not their wrappers."
+    ),
+]
+
 
 @app.command("train")
 @with_settings(*LOCATING, JOBS)
@@ -31,6 +38,7 @@ def _train(
     ham: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Legitimate mail; may repeat.")
     ] = None,
+    attached: Attached = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show each folder's label and learn nothing.")
     ] = False,
@@ -46,10 +54,11 @@ def _train(
     Example:
       spamfilter train --spam junk.mbox --ham ~/Mail/archive
       spamfilter train --dry-run ~/Maildir
+      spamfilter train --attached --spam ~/Maildir/.Reports
     """
     given = ((Label.SPAM, spam), (Label.HAM, ham), (None, folders))
     sources = [train.Source(path, label) for label, paths in given for path in paths or ()]
-    return train.run(sources, settings, dry_run=dry_run, as_json=as_json)
+    return train.run(sources, settings, attached=attached, dry_run=dry_run, as_json=as_json)
 
 
 @app.command("forget")
@@ -57,6 +66,7 @@ def _train(
 def _forget(
     *,
     paths: Annotated[list[str], typer.Argument(metavar="PATH", help=PATH_HELP)],
+    attached: Attached = False,
     as_json: Json = False,
     settings: Settings,
 ) -> int:
@@ -68,4 +78,4 @@ def _forget(
     Example:
       spamfilter forget misfiled.eml
     """
-    return forget.run(paths, settings, as_json=as_json)
+    return forget.run(paths, settings, attached=attached, as_json=as_json)
