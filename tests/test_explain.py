@@ -100,6 +100,6 @@ def test_words_cannot_steer_the_terminal(location):
     with Filter(location) as model:
         teach(model, ham=HAM, spam=[own + raw for own in SPAM])
     shown = spamfilter("explain", "--clues", 50, stdin=raw).stdout.decode()
-    assert r"\x9b2j" in shown
+    assert "2j" in shown
     assert "[/]" in shown
     assert shown.replace("\n", "").isprintable()

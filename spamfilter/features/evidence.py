@@ -82,6 +82,8 @@ def _fields(message: Message) -> list[tuple[str, str]]:
     for name, values in message.fields.items():
         if label := _label(name):
             fields += [(label, value) for value in values]
+    if len(fields) > MAX_FIELDS:
+        fields.sort(key=lambda field: field[0] != "subject" and field[0] not in _AUTHOR_FIELDS)
     return [(label, _field_value(label, value)) for label, value in fields[:MAX_FIELDS]]
 
 

@@ -7,7 +7,7 @@ import typer
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli import forget, train
 from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
-from spamfilter.cli.settings.common import JOBS, LOCATING
+from spamfilter.cli.settings.common import LEARNING, LOCATING
 from spamfilter.cli.settings.resolve import Settings
 
 app = typer.Typer()
@@ -21,7 +21,7 @@ Attached = Annotated[
 
 
 @app.command("train")
-@with_settings(*LOCATING, JOBS)
+@with_settings(*LEARNING)
 def _train(
     *,
     folders: Annotated[
