@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spamfilter import __version__
-from spamfilter.cli.declarations import classifying, keeping, learning
+from spamfilter.cli.declarations import classifying, keeping, learning, remote
 from spamfilter.errors import UsageError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for group in (learning, classifying, keeping):
     app.add_typer(group.app)
+app.add_typer(remote.app, name="imap")
 
 
 def run(arguments: list[str]) -> int:

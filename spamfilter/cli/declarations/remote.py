@@ -1,0 +1,5 @@
+"""The commands for IMAP accounts."""
+
+import typer
+
+app = typer.Typer()
