@@ -1,0 +1,213 @@
+r"""A real Dovecot 2.3: Debian's dovecot-imapd, dovecot-lmtpd and dovecot-sieve.
+
+    with Dovecot("plugin {\n sieve_before = $DIR/deliver.sieve\n}") as server:
+        server.write("deliver.sieve", 'require "fileinto"; fileinto "Junk";')
+        with server.lmtp() as lmtp:
+            lmtp.sendmail("sender@example.org", "reader", raw)
+        with server.imap("reader") as imap:
+            imap.select("Junk")
+
+Every user name exists, with an inbox, Junk and Trash. PASSWORD is also the XOAUTH2 token.
+"""
+
+import grp
+import imaplib
+import os
+import pwd
+import shutil
+import signal
+import smtplib
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pytest
+
+HOST = "127.0.0.1"
+PASSWORD = "correct-horse"
+PATIENCE_SECONDS = 60
+
+_CONFIGURATION = """
+base_dir = $DIR/run
+state_dir = $DIR/state
+log_path = $DIR/dovecot.log
+listen = {host}
+protocols = imap lmtp
+ssl = no
+disable_plaintext_auth = no
+auth_mechanisms = plain xoauth2
+auth_failure_delay = 0
+auth_username_format = %Ln
+postmaster_address = postmaster@example.test
+mail_location = maildir:~/Maildir
+mail_fsync = never
+mail_max_userip_connections = 0
+first_valid_uid = 1
+{unprivileged}
+passdb {{
+  driver = static
+  args = password={password} nodelay=y
+}}
+userdb {{
+  driver = static
+  args = uid={uid} gid={gid} home=$DIR/home/%u
+}}
+service anvil {{
+  chroot =
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = {imap_port}
+  }}
+  inet_listener imaps {{
+    port = {imaps_port}
+  }}
+}}
+service lmtp {{
+  inet_listener lmtp {{
+    port = {lmtp_port}
+  }}
+}}
+namespace inbox {{
+  inbox = yes
+  mailbox Junk {{
+    auto = create
+    special_use = \\Junk
+  }}
+  mailbox Trash {{
+    auto = create
+    special_use = \\Trash
+  }}
+}}
+"""
+
+
+def _free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
+        return [held.getsockname()[1] for held in sockets]
+
+
+class Dovecot:
+    """Runs while entered. `extra` is more configuration, in which `$DIR` is `self.folder`.
+
+    `imaps_port` listens once `extra` turns `ssl` on. Files that must exist at the start can be
+    written before entering, and `extra` can be changed between `stop` and `start`.
+    """
+
+    def __init__(self, extra=""):
+        self._program = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
+        if self._program is None:
+            pytest.skip("Dovecot is not installed")
+        self.extra = extra
+        # Dovecot refuses to handle mail as root.
+        self.owner = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
+        self.imap_port, self.imaps_port, self.lmtp_port = _free_ports(3)
+        # Short enough for the names of sockets, and open to the users that Dovecot becomes.
+        self.folder = Path(tempfile.mkdtemp(prefix="dovecot-", dir="/tmp"))
+        self.folder.chmod(0o755)
+        self.configuration = self.folder / "dovecot.conf"
+        self._process = None
+        self.make_folder("home")
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def make_folder(self, name):
+        """Make a folder in which the mail's owner can write, as Sieve does beside its scripts."""
+        path = self.folder / name
+        if not path.exists():
+            path.mkdir(parents=True)
+            os.chown(path, self.owner.pw_uid, self.owner.pw_gid)
+        return path
+
+    def write(self, name, text, mode=0o644):
+        """Write a file below the folder, with `$DIR` replaced."""
+        path = self.make_folder(Path(name).parent) / Path(name).name
+        path.write_text(text.replace("$DIR", str(self.folder)))
+        path.chmod(mode)
+        return path
+
+    def start(self):
+        """Start, on the same ports and with the same mail as before."""
+        # What fails without `extra` is the machine's fault, and anything else the test's.
+        if (failure := self._launch(self.extra)) is None:
+            return
+        if self._launch("") is None:
+            self.stop()
+            pytest.fail(f"Dovecot rejects the extra configuration: {failure}")
+        pytest.skip(f"Dovecot cannot run here: {failure}")
+
+    def stop(self):
+        """Stop, and drop every connection without a goodbye."""
+        if self._process:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            self._process = None
+            (self.folder / "run/master.pid").unlink(missing_ok=True)
+
+    def log(self):
+        path = self.folder / "dovecot.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def imap(self, user):
+        client = imaplib.IMAP4(HOST, self.imap_port, timeout=PATIENCE_SECONDS)
+        client.login(user, PASSWORD)
+        return client
+
+    def lmtp(self):
+        return smtplib.LMTP(HOST, self.lmtp_port, "localhost", timeout=PATIENCE_SECONDS)
+
+    def _launch(self, extra):
+        """Return None once the server greets, or else why it does not."""
+        self.write(self.configuration.name, f"{self._base_configuration()}\n{extra}\n")
+        with (self.folder / "dovecot.log").open("ab") as log:
+            self._process = subprocess.Popen(
+                [self._program, "-F", "-c", self.configuration],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with suppress(OSError), socket.create_connection((HOST, self.imap_port), 5) as probe:
+                if b" ready." in probe.recv(1024):
+                    return None
+            time.sleep(0.02)
+        self.stop()
+        return self.log()[-500:]
+
+    def _base_configuration(self):
+        unprivileged = (
+            f"default_login_user = {self.owner.pw_name}\n"
+            f"default_internal_user = {self.owner.pw_name}\n"
+            f"default_internal_group = {grp.getgrgid(self.owner.pw_gid).gr_name}"
+        )
+        return _CONFIGURATION.format(
+            host=HOST,
+            password=PASSWORD,
+            unprivileged=unprivileged if os.getuid() else "",
+            uid=self.owner.pw_uid,
+            gid=self.owner.pw_gid,
+            imap_port=self.imap_port,
+            imaps_port=self.imaps_port,
+            lmtp_port=self.lmtp_port,
+        )
