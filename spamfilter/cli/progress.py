@@ -9,9 +9,9 @@ _REDRAW_SECONDS = 0.1
 
 
 class Bar:
-    """Shows the share of the input's bytes that has been read."""
+    """Shows the share of the input that has been read, in bytes or in messages."""
 
-    def __init__(self, activity: str, total_bytes: int) -> None:
+    def __init__(self, activity: str, total: int) -> None:
         # No thread redraws it, as forking workers beside a thread is unsafe.
         self._progress = Progress(
             console=Console(stderr=True, soft_wrap=True),
@@ -19,9 +19,9 @@ class Bar:
             transient=True,
             redirect_stdout=False,
         )
-        self._task = self._progress.add_task(activity, total=total_bytes)
-        self._total_bytes = total_bytes
-        self._done_bytes = 0
+        self._task = self._progress.add_task(activity, total=total)
+        self._total = total
+        self._done = 0
         self._next_redraw = 0.0
 
     def start(self) -> None:
@@ -32,12 +32,12 @@ class Bar:
         """Remove the bar."""
         self._progress.stop()
 
-    def advance(self, size: int) -> None:
-        """Count bytes as read."""
-        self._done_bytes += size
-        if self._done_bytes == self._total_bytes:
+    def advance(self, amount: int) -> None:
+        """Count this much as read."""
+        self._done += amount
+        if self._done == self._total:
             self._progress.update(self._task, description="Finishing")
         elif time.monotonic() < self._next_redraw:
             return
-        self._progress.update(self._task, completed=self._done_bytes, refresh=True)
+        self._progress.update(self._task, completed=self._done, refresh=True)
         self._next_redraw = time.monotonic() + _REDRAW_SECONDS

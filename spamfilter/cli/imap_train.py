@@ -1,0 +1,114 @@
+"""`spamfilter imap train`: learn an account's folders, and account for every message."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from spamfilter.api import Outcome
+from spamfilter.bayes.verdict import Label
+from spamfilter.cli.diagnostics import report
+from spamfilter.cli.imap_session import access_to, persist, warn_unreadable
+from spamfilter.cli.progress import Bar
+from spamfilter.cli.session import job_count, open_filter
+from spamfilter.cli.settings.remote import JUNK
+from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.status import advice, by_class
+from spamfilter.cli.train import _UNREADABLE, _as_lines, _as_object, _Tally
+from spamfilter.imap.decisions import UNTIL_READ
+from spamfilter.imap.errors import RefusedError
+from spamfilter.imap.folders import Choice, Layout
+from spamfilter.imap.journal import Journal
+from spamfilter.imap.scan import Batch
+from spamfilter.imap.server import Server
+from spamfilter.imap.training import Trainer
+from spamfilter.mailboxes.labelling import Skip
+
+
+class Folders(NamedTuple):
+    """The names that the user gave."""
+
+    spam: Sequence[str]
+    ham: Sequence[str]
+    skip: Sequence[str]
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.tally = _Tally()
+        self.unread = 0
+        self.exit_code = os.EX_OK
+        self._planned = 0
+        self._bar: Bar | None = None
+
+    def planned(self, choice: Choice, messages: int) -> None:
+        row = (choice.folder.name, choice.label or "skipped")
+        if choice.label:
+            self._planned += messages
+            self.tally.folders[row] += 0
+        elif row not in self.tally.folders:
+            self.tally.folders[row] = messages
+            self.tally.outcomes[Skip.DISCARDED] += messages
+
+    def fetched(self, choice: Choice, batch: Batch) -> None:
+        count = len(batch.messages) + len(batch.unreadable)
+        self.tally.folders[choice.folder.name, choice.label or ""] += count
+        self.tally.outcomes.update(m.step.skip for m in batch.messages if m.step.skip)
+        self.unread += sum(m.step.patience_seconds == UNTIL_READ for m in batch.messages)
+        for place in batch.unreadable:
+            warn_unreadable(place)
+            self.tally.outcomes[_UNREADABLE] += 1
+            self.exit_code = os.EX_DATAERR
+        if self._bar is None and sys.stderr.isatty():
+            self._bar = Bar("Learning", self._planned)
+            self._bar.start()
+        if self._bar:
+            self._bar.advance(count)
+
+    def learned(self, tag: tuple[str, Label], outcome: Outcome) -> None:
+        self.tally.record(tag, outcome)
+
+    def refused(self, error: RefusedError) -> None:
+        self.exit_code = report(error)
+
+    def close(self) -> None:
+        """Remove the bar. A new connection brings a new plan."""
+        if self._bar:
+            self._bar.stop()
+        self._bar, self._planned = None, 0
+
+
+def run(
+    url: str, folders: Folders, settings: Settings, *, rescan: bool, dry_run: bool, as_json: bool
+) -> int:
+    """Train, print the summary and return the exit code."""
+    access, heard = access_to(url, settings), _Report()
+    with (
+        open_filter(settings) as model,
+        closing(
+            Journal(model.status().location, access.address.account, dry_run=dry_run)
+        ) as journal,
+    ):
+        trainer = Trainer(model, journal, heard, jobs=job_count(settings), rescan=rescan)
+
+        def train(server: Server) -> None:
+            layout = Layout(server.folders(), settings[JUNK], folders.skip)
+            is_given = folders.spam or folders.ham
+            choices = layout.given(folders.spam, folders.ham) if is_given else layout.inferred()
+            with closing(heard):
+                trainer.run(server, choices)
+
+        persist(access, train)
+        status = model.status()
+    if as_json:
+        extra = {"unread": heard.unread, "dry_run": dry_run, "messages": status.messages}
+        print(json.dumps(_as_object(heard.tally) | extra))
+        return heard.exit_code
+    print(*_as_lines(heard.tally, dry_run=dry_run), sep="\n")
+    if heard.unread:
+        print(f"{heard.unread:,} that watch left in the inbox will be learned once you read them.")
+    if not dry_run:
+        print(f"The model holds {by_class(status.messages)}.", *advice(status))
+    return heard.exit_code

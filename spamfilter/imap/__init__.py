@@ -1,0 +1,1 @@
+"""Train on an IMAP account and watch it. `address`, `folders` and `decisions` are pure."""

@@ -1,0 +1,196 @@
+"""What to do about a message, from where it is now and where it was before.
+
+IMAP reports no moves, and we may not mark mail. So each delivery has a record of where it was last
+seen. It is the user's move when it turns up in Junk and we did not put it there, or turns up
+elsewhere and has left Junk. Callers must read Junk first.
+"""
+
+import hashlib
+import math
+from enum import StrEnum
+from typing import NamedTuple
+
+from spamfilter.api import Outcome
+from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.imap.folders import Choice
+from spamfilter.mail import header
+from spamfilter.mail.identity import identify
+from spamfilter.mailboxes.labelling import Skip
+
+NEW_MAIL_SECONDS = 14 * 86_400
+"""Older mail is never moved: many servers empty Junk of whatever is 30 days old."""
+SLOW_MOVE_SECONDS = 3_600
+"""How long a client may take between copying a message out of Junk and deleting it there."""
+UNTIL_READ = math.inf
+"""The patience for a message that needs no second look before the user has read it."""
+
+_TRACE_FIELDS = header.fields_named(("received", "delivered-to"))
+
+
+class Key(NamedTuple):
+    """Names one delivery. A move keeps it; a spammer who sends the same text again does not."""
+
+    identity: bytes
+    trace: bytes
+
+
+def key_of(raw: bytes) -> Key:
+    """Name a message's delivery."""
+    trace = b"".join(value for _, value in _TRACE_FIELDS.findall(header.split(raw)[0]))
+    return Key(identify(raw), hashlib.sha256(b"".join(trace.split())).digest()[:8])
+
+
+class Place(NamedTuple):
+    """Names one copy on the server for ever (RFC 3501 section 2.3.1.1)."""
+
+    folder: str
+    validity: int
+    uid: int
+
+
+class State(StrEnum):
+    """Who put a message where it was last seen."""
+
+    KEPT = "kept"
+    """Outside Junk, through no verdict of ours."""
+    WAITING = "waiting"
+    """New in the inbox, before the model was trained well enough to judge it."""
+    LEFT = "left"
+    """We judged it, and left it in the inbox."""
+    RESCUED = "rescued"
+    """The user took it out of Junk."""
+    JUNK = "junk"
+    """In Junk, through no verdict of ours."""
+    MOVED = "moved"
+    """We sent it to Junk, or were about to."""
+
+
+class Record(NamedTuple):
+    """What is remembered of one delivery."""
+
+    state: State
+    in_junk: Place | None = None
+    origin: Place | None = None
+    """Where we are moving it from, until the move is known to be complete."""
+
+    @property
+    def last_place(self) -> Place | None:
+        """The copy that a rescue takes away; none for mail outside Junk."""
+        return self.in_junk or self.origin
+
+
+class Sighting(NamedTuple):
+    """A message on the server, and what is known about it."""
+
+    place: Place
+    record: Record | None = None
+    has_left: bool = False
+    """The copy at the record's last place is gone."""
+    copies: frozenset[State] = frozenset()
+    """The states of its other deliveries, to any account."""
+    is_read: bool = False
+    is_recent: bool = True
+    is_tagged_spam: bool = False
+    """It carries our own header, with the verdict spam."""
+
+    @property
+    def state(self) -> State | None:
+        """None for a message that we have never seen."""
+        return self.record.state if self.record else None
+
+
+class Step(NamedTuple):
+    """What to do about a sighting."""
+
+    record: Record | None = None
+    """Replaces the old record, if given."""
+    label: Label | None = None
+    """What to learn it as."""
+    inferred: bool = True
+    skip: Skip | Outcome | None = None
+    """Why it is not learned."""
+    patience_seconds: float = 0
+    """For how long to look at it again."""
+    judge: bool = False
+    """Classify it, and record what `after_verdict` says."""
+
+
+def in_training(seen: Sighting, choice: Choice) -> Step:
+    """Decide for `train`."""
+    if choice.label is Label.SPAM:
+        step = _in_junk(seen)
+    elif not choice.inferred and seen.record and seen.record.in_junk == seen.place:
+        step = Step(Record(State.KEPT), Label.HAM)  # the user corrects the folder's label
+    else:
+        step = _out_of_junk(seen) or _as_ham(seen)
+    return step._replace(inferred=step.inferred and choice.inferred)
+
+
+def watching_junk(seen: Sighting, *, is_backlog: bool) -> Step:
+    """Decide for `watch` in Junk. What was there before it began is for `train` to learn."""
+    step = _in_junk(seen)
+    is_news = not step.inferred or (seen.state is None and not is_backlog)
+    return step if is_news else Step(step.record)
+
+
+def watching_archive(seen: Sighting) -> Step:
+    """Decide for `watch` in the other folders, where only a rescue matters."""
+    return _out_of_junk(seen) or Step()
+
+
+def watching_inbox(seen: Sighting, *, is_trained: bool, may_be_rescued: bool) -> Step:
+    """Decide for `watch` in the inbox. Only unread mail that has just come is judged."""
+    if not _is_unmoved(seen):
+        if step := _out_of_junk(seen):
+            return step
+        if seen.state not in (None, State.WAITING):
+            return Step()
+    if seen.is_read or not seen.is_recent or State.RESCUED in seen.copies:
+        return Step(Record(State.KEPT))
+    if may_be_rescued and seen.state is None:
+        return Step(Record(State.LEFT))
+    if not is_trained:
+        return Step(Record(State.WAITING), patience_seconds=NEW_MAIL_SECONDS)
+    return Step(judge=True)
+
+
+def after_verdict(seen: Sighting, verdict: Verdict) -> Record:
+    """Return the record of a judged message. It must be durable before any move begins."""
+    return Record(State.MOVED, origin=seen.place) if verdict is Verdict.SPAM else Record(State.LEFT)
+
+
+def _in_junk(seen: Sighting) -> Step:
+    if seen.record and seen.state is State.MOVED:
+        return Step(seen.record._replace(in_junk=seen.place), skip=Skip.OWN_VERDICT)
+    if seen.state is None and (seen.is_tagged_spam or State.MOVED in seen.copies):
+        return Step(Record(State.MOVED, seen.place), skip=Skip.OWN_VERDICT)
+    return Step(Record(State.JUNK, seen.place), Label.SPAM, seen.state in (None, State.JUNK))
+
+
+def _out_of_junk(seen: Sighting) -> Step | None:
+    """Decide on a message outside Junk, if it was last seen in Junk or on its way there."""
+    if seen.record is None or seen.record.last_place is None:
+        return None
+    if seen.has_left and seen.place != seen.record.origin and not _is_unmoved(seen):
+        return Step(Record(State.RESCUED), Label.HAM, inferred=False)
+    why = Skip.OWN_VERDICT if seen.state is State.MOVED else Outcome.CONFLICT
+    return Step(skip=why, patience_seconds=SLOW_MOVE_SECONDS)
+
+
+def _is_unmoved(seen: Sighting) -> bool:
+    """Tell whether we were stopped before we could move this very copy."""
+    if seen.record is None or seen.record.origin is None or seen.record.in_junk:
+        return False
+    origin, here = seen.record.origin, seen.place
+    return origin == here or (origin.folder == here.folder and origin.validity != here.validity)
+
+
+def _as_ham(seen: Sighting) -> Step:
+    if seen.state is State.RESCUED:
+        return Step(label=Label.HAM)
+    if State.LEFT in ({seen.state} if seen.state else seen.copies) and not seen.is_read:
+        # So far only our own verdict says that it is ham.
+        return Step(patience_seconds=UNTIL_READ)
+    if State.JUNK in seen.copies:
+        return Step(Record(State.KEPT), skip=Outcome.CONFLICT)
+    return Step(Record(State.KEPT), Label.HAM)

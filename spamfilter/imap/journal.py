@@ -1,0 +1,199 @@
+"""What we remember about accounts: how far each folder has been read, and each message's record.
+
+Changes wait in memory until `commit`, which callers run once the model has learned from them. A
+kill in between only repeats lessons. The file lives beside the model, and goes when that does.
+"""
+
+import fcntl
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from spamfilter.errors import ModelError, ModelFormatError
+from spamfilter.imap.decisions import Key, Place, Record, State
+from spamfilter.imap.errors import AlreadyWatchedError
+
+FILE_NAME = "imap.sqlite3"
+FORMAT_VERSION = 1
+"""Kept in SQLite's `user_version`."""
+BUSY_TIMEOUT_SECONDS = 60
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS cursors (
+    account TEXT, command TEXT, folder TEXT, json TEXT NOT NULL,
+    PRIMARY KEY (account, command, folder)
+);
+CREATE TABLE IF NOT EXISTS records (
+    identity BLOB, trace BLOB, account TEXT, state TEXT NOT NULL, in_junk TEXT, origin TEXT,
+    PRIMARY KEY (identity, trace, account)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS moving ON records (account) WHERE origin IS NOT NULL;
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+_SELECT_RECORDS = "SELECT identity, trace, account, state, in_junk, origin FROM records"
+
+
+class Cursor(NamedTuple):
+    """How far one command has read one folder."""
+
+    validity: int
+    next_uid: int = 1
+    deferred: tuple[tuple[int, float], ...] = ()
+    """Lower UIDs to look at again, each with the Unix time at which to give up."""
+    taught: str = ""
+    """For `train`: the label that it gave. With another, it starts over."""
+    backlog_end: int = 0
+    """For `watch`: lower UIDs were there before its first look."""
+    sheltered_end: int = 0
+    """For `watch`: lower UIDs may have come from Junk without our seeing them there."""
+
+
+class Journal:
+    """One account's view of the file. With `dry_run`, nothing is written or locked."""
+
+    def __init__(self, folder: Path, account: str, *, dry_run: bool) -> None:
+        self.dry_run = dry_run
+        self._path = folder / FILE_NAME
+        self._account = account
+        self._cursors: dict[tuple[str, str], Cursor] = {}
+        self._records: dict[bytes, dict[Key, Record]] = {}
+        with self._explained():
+            if not dry_run:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._path.touch(mode=0o600)
+            self._database = sqlite3.connect(
+                self._path if self._path.exists() else ":memory:", timeout=BUSY_TIMEOUT_SECONDS
+            )
+            try:
+                self._prepare()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        """Release the file, and drop what was not committed."""
+        self._database.close()
+
+    def cursor(self, command: str, folder: str) -> Cursor | None:
+        """Return a folder's cursor, if the command has been there."""
+        if cursor := self._cursors.get((command, folder)):
+            return cursor
+        query = "SELECT json FROM cursors WHERE account = ? AND command = ? AND folder = ?"
+        with self._explained():
+            row = self._database.execute(query, (self._account, command, folder)).fetchone()
+            if row is None:
+                return None
+            cursor = Cursor(**json.loads(row[0]))
+        return cursor._replace(deferred=tuple((uid, until) for uid, until in cursor.deferred))
+
+    def set_cursor(self, command: str, folder: str, cursor: Cursor) -> None:
+        """Replace a folder's cursor."""
+        if cursor != self.cursor(command, folder):
+            self._cursors[command, folder] = cursor
+
+    def recall(self, key: Key) -> tuple[Record | None, frozenset[State]]:
+        """Return a delivery's record, and the states of the same message's other deliveries."""
+        found = self._select("identity = ?", key.identity)
+        for other, record in self._records.get(key.identity, {}).items():
+            found[other, self._account] = record
+        own = found.pop((key, self._account), None)
+        return own, frozenset(record.state for record in found.values())
+
+    def remember(self, key: Key, record: Record) -> None:
+        """Replace a delivery's record."""
+        self._records.setdefault(key.identity, {})[key] = record
+
+    def open_moves(self) -> dict[Key, Record]:
+        """Return the committed records of moves that are not known to be complete."""
+        found = self._select("account = ? AND origin IS NOT NULL", self._account)
+        return {key: record for (key, _), record in found.items()}
+
+    def commit(self) -> None:
+        """Make all changes durable, or none."""
+        if self.dry_run or not (self._cursors or self._records):
+            return
+        cursors = (
+            (self._account, *name, json.dumps(cursor._asdict()))
+            for name, cursor in self._cursors.items()
+        )
+        records = (
+            (*key, self._account, state.value, *(place and json.dumps(place) for place in places))
+            for deliveries in self._records.values()
+            for key, (state, *places) in deliveries.items()
+        )
+        with self._explained(), self._database:
+            self._database.executemany("REPLACE INTO cursors VALUES (?, ?, ?, ?)", cursors)
+            self._database.executemany("REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)", records)
+        self._cursors, self._records = {}, {}
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait until no other process is deciding about this account's mail."""
+        with self._locked("turn", fcntl.LOCK_EX):
+            yield
+
+    @contextmanager
+    def sole_watcher(self) -> Iterator[None]:
+        """Be the account's one watcher, or raise `AlreadyWatchedError`."""
+        with self._locked("watch", fcntl.LOCK_EX | fcntl.LOCK_NB):
+            yield
+
+    @contextmanager
+    def _locked(self, purpose: str, mode: int) -> Iterator[None]:
+        if self.dry_run:
+            yield
+            return
+        digest = hashlib.sha256(self._account.encode()).hexdigest()[:16]
+        path = self._path.with_name(f"imap-{digest}-{purpose}.lock")
+        with self._explained():
+            path.touch(mode=0o600)
+            file = path.open("ab")
+        with file:
+            try:
+                fcntl.flock(file, mode)
+            except BlockingIOError:
+                raise AlreadyWatchedError(
+                    f"another process is watching {self._account}; stop it, or leave it to do so"
+                ) from None
+            yield
+
+    def _prepare(self) -> None:
+        [version] = self._database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise ModelFormatError(
+                f"{self._path} has format {version}, newer than this release's {FORMAT_VERSION}; "
+                "upgrade spamfilter, or name another --model"
+            )
+        if version == 0:
+            self._database.executescript(_SCHEMA)
+
+    def _select(self, condition: str, value: object) -> dict[tuple[Key, str], Record]:
+        with self._explained():
+            rows = self._database.execute(f"{_SELECT_RECORDS} WHERE {condition}", (value,))
+            return {
+                (Key(identity, trace), account): Record(
+                    State(state), *(place and Place(*json.loads(place)) for place in places)
+                )
+                for identity, trace, account, state, *places in rows
+            }
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            raise ModelError(
+                f"cannot use {self._path} ({getattr(error, 'strerror', None) or error}); "
+                "check its folder's permissions and the free space"
+            ) from error
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            raise ModelFormatError(
+                f"{self._path} is damaged ({error}); "
+                "restore it from a backup, or check Junk for legitimate mail and delete the file"
+            ) from error

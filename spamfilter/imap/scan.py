@@ -1,0 +1,131 @@
+"""Read a folder from a cursor on, in batches, and join each message with what is remembered."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from spamfilter.imap.decisions import (
+    NEW_MAIL_SECONDS,
+    UNTIL_READ,
+    Key,
+    Place,
+    Sighting,
+    Step,
+    key_of,
+)
+from spamfilter.imap.folders import Folder
+from spamfilter.imap.journal import Cursor, Journal
+from spamfilter.imap.server import Opened, Server, Summary, in_commands
+from spamfilter.mailboxes.reader import MAX_MESSAGE_BYTES
+from spamfilter.mailboxes.roles import we_called_spam
+
+BATCH_BYTES = 8 << 20
+"""Bounds memory, while each round trip still carries hundreds of ordinary messages."""
+RETRY_SECONDS = 2 * 86_400
+"""How long we ask again for a message that the server would not give: past a nightly run."""
+
+
+class Message(NamedTuple):
+    """A fetched message, and what is to be done about it."""
+
+    raw: bytes
+    key: Key
+    seen: Sighting
+    step: Step
+
+
+class Batch(NamedTuple):
+    """The messages of one fetch."""
+
+    messages: list[Message]
+    unreadable: list[Place]
+    """Too large, or refused by the server."""
+
+
+def describe(place: Place) -> str:
+    """Name a message for the user."""
+    return f"{Folder(place.folder).name}:{place.uid}"
+
+
+class Scan:
+    """One command's pass through one folder. It changes the journal, and the caller commits."""
+
+    def __init__(
+        self, server: Server, journal: Journal, command: str, folder: Opened, cursor: Cursor
+    ) -> None:
+        self.folder = folder
+        self.cursor = cursor
+        self._server = server
+        self._journal = journal
+        self._command = command
+        self._deferred = {uid: until for uid, until in cursor.deferred if until > time.time()}
+
+    def due(self) -> list[int]:
+        """List the UIDs that an earlier pass put off, and that are worth another look."""
+        present = self._server.summaries(self.folder, sorted(self._deferred))
+        self._deferred = {summary.uid: self._deferred[summary.uid] for summary in present}
+        return [s.uid for s in present if s.is_read or self._deferred[s.uid] != UNTIL_READ]
+
+    def batches(self, uids: Sequence[int], decide: Callable[[Sighting], Step]) -> Iterator[Batch]:
+        """Fetch rising UIDs and decide. The cursor passes a batch when the next is asked for."""
+        for some in in_commands(uids):
+            for group in _by_size(self._server.summaries(self.folder, some)):
+                yield self._read(group, decide)
+                self._pass(group[-1].uid + 1)
+        self._pass(self.folder.next_uid)
+
+    def _read(self, group: Sequence[Summary], decide: Callable[[Sighting], Step]) -> Batch:
+        wanted = [summary.uid for summary in group if summary.size <= MAX_MESSAGE_BYTES]
+        raws = self._server.bodies(self.folder, wanted)
+        keys = {uid: key_of(raw) for uid, raw in raws.items() if raw and not raw.isspace()}
+        # Asked first, so that a broken connection cannot leave a batch half remembered.
+        records = (self._journal.recall(key)[0] for key in keys.values())
+        gone = self._server.gone({r.last_place for r in records if r and r.last_place})
+        batch = Batch([], [])
+        for summary in group:
+            place = Place(self.folder.wire_name, self.folder.validity, summary.uid)
+            patience = 0.0
+            if key := keys.get(summary.uid):
+                record, copies = self._journal.recall(key)
+                seen = Sighting(
+                    place,
+                    record,
+                    has_left=record is not None and record.last_place in gone,
+                    copies=copies,
+                    is_read=summary.is_read,
+                    is_recent=time.time() - summary.arrived_at < NEW_MAIL_SECONDS,
+                    is_tagged_spam=we_called_spam(raws[summary.uid]),
+                )
+                step = decide(seen)
+                if step.record and step.record != record:
+                    self._journal.remember(key, step.record)
+                batch.messages.append(Message(raws[summary.uid], key, seen, step))
+                patience = step.patience_seconds
+            elif summary.uid not in raws:
+                batch.unreadable.append(place)
+                patience = RETRY_SECONDS if summary.uid in wanted else 0
+            until = min(self._deferred.pop(summary.uid, math.inf), time.time() + patience)
+            if patience:
+                self._deferred[summary.uid] = until
+        return batch
+
+    def _pass(self, next_uid: int) -> None:
+        self.cursor = self.cursor._replace(
+            next_uid=max(next_uid, self.cursor.next_uid),
+            deferred=tuple(sorted(self._deferred.items())),
+        )
+        self._journal.set_cursor(self._command, self.folder.wire_name, self.cursor)
+
+
+def _by_size(summaries: Sequence[Summary]) -> Iterator[list[Summary]]:
+    group: list[Summary] = []
+    size = 0
+    for summary in summaries:
+        if group and size + summary.size > BATCH_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(summary)
+        size += summary.size
+    if group:
+        yield group

@@ -1,0 +1,213 @@
+"""Watch an account: move new spam to Junk, and learn from the user's moves.
+
+A move is recorded before it begins, so that we never take it for the user's. It is complete when
+we have read the message back from Junk and the original is gone; any later pass sees to that.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Protocol
+
+from spamfilter.api import Filter, Lesson, Outcome
+from spamfilter.bayes.verdict import Label, Result, Verdict
+from spamfilter.imap import decisions, training
+from spamfilter.imap.decisions import Place, Record, Sighting, State, Step
+from spamfilter.imap.errors import RefusedError
+from spamfilter.imap.folders import INBOX, Folder, Layout
+from spamfilter.imap.journal import Cursor, Journal
+from spamfilter.imap.scan import Batch, Message, Scan
+from spamfilter.imap.server import Server
+
+COMMAND = "watch"
+
+
+class Report(Protocol):
+    """Hears what a watcher does."""
+
+    def judged(self, message: Message, result: Result, moved_to: Folder | None) -> None:
+        """Note a verdict."""
+
+    def sheltered(self, message: Message) -> None:
+        """Note new mail that is left unjudged, as the user may have rescued it."""
+
+    def learned(self, message: Message, outcome: Outcome) -> None:
+        """Note what a lesson did."""
+
+    def untrained(self) -> None:
+        """Note that the model may not move mail yet."""
+
+    def unreadable(self, place: Place) -> None:
+        """Note a message that cannot be fetched."""
+
+
+class Watcher:
+    """Works on one connection. All that must outlive it is in the journal."""
+
+    def __init__(
+        self,
+        server: Server,
+        model: Filter,
+        journal: Journal,
+        report: Report,
+        layout: Callable[[Sequence[Folder]], Layout],
+        interval_seconds: float,
+    ) -> None:
+        self._server = server
+        self._model = model
+        self._journal = journal
+        self._report = report
+        self._layout = layout
+        self._interval_seconds = interval_seconds
+        self._archives_due = 0.0
+        self._list_folders()
+
+    def look(self) -> None:
+        """Deal with all that has happened. Other folders than the inbox and Junk can wait."""
+        with self._journal.turn():
+            self._shelter_unseen_rescues()
+            for folder in self._junk_folders:
+                self._read_junk(folder)
+            self._complete_moves()
+            self._read_inbox()
+            if time.monotonic() >= self._archives_due:
+                for folder in self._archives:
+                    with suppress(RefusedError):  # deleted just now, or not ours to read
+                        self._read_archive(folder)
+                self._archives_due = time.monotonic() + self._interval_seconds
+
+    def wait(self) -> None:
+        """Return when there may be something to do."""
+        for name in (self._junk.wire_name, INBOX):
+            scan = self._scan(name)
+            if scan.folder.next_uid > scan.cursor.next_uid:
+                return
+        self._server.wait(max(self._archives_due - time.monotonic(), 0))
+        if time.monotonic() >= self._archives_due:
+            self._list_folders()
+
+    def _list_folders(self) -> None:
+        layout = self._layout(self._server.folders())
+        choices = [choice for choice in layout.inferred() if choice.folder.wire_name != INBOX]
+        self._junk = layout.junk()
+        self._junk_folders = [choice.folder for choice in choices if choice.label is Label.SPAM]
+        self._archives = [choice.folder for choice in choices if choice.label is Label.HAM]
+
+    def _shelter_unseen_rescues(self) -> None:
+        """If mail has passed through Junk unseen, any newcomer to the inbox may be that mail."""
+        junk = self._scan(self._junk.wire_name)
+        first, end = max(junk.cursor.next_uid, junk.cursor.backlog_end), junk.folder.next_uid
+        if len(self._server.uids(junk.folder, first, end)) < end - first:
+            inbox = self._scan(INBOX)
+            cursor = inbox.cursor._replace(sheltered_end=inbox.folder.next_uid)
+            self._journal.set_cursor(COMMAND, INBOX, cursor)
+
+    def _read_junk(self, folder: Folder) -> None:
+        scan = self._scan(folder.wire_name)
+        uids = self._server.uids(scan.folder, scan.cursor.next_uid, scan.folder.next_uid)
+
+        def decide(seen: Sighting) -> Step:
+            is_backlog = seen.place.uid < scan.cursor.backlog_end
+            return decisions.watching_junk(seen, is_backlog=is_backlog)
+
+        for _ in self._learn(scan, scan.due() + uids, decide):
+            pass
+
+    def _read_archive(self, folder: Folder) -> None:
+        scan = self._scan(folder.wire_name)
+        for _ in self._learn(scan, scan.due() + self._news(scan), decisions.watching_archive):
+            pass
+
+    def _read_inbox(self) -> None:
+        scan = self._scan(INBOX)
+        is_trained = self._model.status().own_share == 1
+        if not is_trained:
+            self._report.untrained()
+
+        def decide(seen: Sighting) -> Step:
+            sheltered = seen.place.uid < scan.cursor.sheltered_end
+            return decisions.watching_inbox(seen, is_trained=is_trained, may_be_rescued=sheltered)
+
+        uids = (scan.due() if is_trained else []) + self._news(scan)
+        for batch in self._learn(scan, uids, decide):
+            for message in batch.messages:
+                if message.step.record == Record(State.LEFT):
+                    self._report.sheltered(message)
+            self._judge(scan, [message for message in batch.messages if message.step.judge])
+
+    def _judge(self, scan: Scan, messages: Sequence[Message]) -> None:
+        judged = list(self._model.classify_many((message, message.raw) for message in messages))
+        for message, result in judged:
+            record = decisions.after_verdict(message.seen, result.verdict)
+            self._journal.remember(message.key, record)
+        self._journal.commit()
+        # Of two exact copies only one is moved: the journal can follow no more.
+        spam = {m.key: m.seen.place.uid for m, result in judged if result.verdict is Verdict.SPAM}
+        if spam and not self._journal.dry_run:
+            self._server.move(scan.folder, list(spam.values()), self._junk)
+        for message, result in judged:
+            is_moved = spam.get(message.key) == message.seen.place.uid
+            self._report.judged(message, result, self._junk if is_moved else None)
+        if spam:
+            self._read_junk(self._junk)
+            self._complete_moves()
+
+    def _complete_moves(self) -> None:
+        moves = {
+            key: (record.origin, record.in_junk)
+            for key, record in self._journal.open_moves().items()
+            if record.origin and record.in_junk
+        }
+        if not moves or self._journal.dry_run:
+            return
+        gone = self._server.gone([copy for _, copy in moves.values()])
+        inbox = self._server.open(INBOX)
+        uids = [
+            origin.uid
+            for origin, copy in moves.values()
+            if copy not in gone and origin.validity == inbox.validity
+        ]
+        self._server.remove(inbox, uids)
+        for key, (_, copy) in moves.items():
+            self._journal.remember(key, Record(State.MOVED, copy))
+        self._journal.commit()
+
+    def _learn(
+        self, scan: Scan, uids: Sequence[int], decide: Callable[[Sighting], Step]
+    ) -> Iterator[Batch]:
+        """Learn each batch's lessons and commit. Its cursor waits for what the caller does."""
+        for batch in scan.batches(uids, decide):
+            for place in batch.unreadable:
+                self._report.unreadable(place)
+            lessons = [
+                (message, Lesson(message.raw, message.step.label, message.step.inferred))
+                for message in batch.messages
+                if message.step.label
+            ]
+            if lessons:
+                self._model.learn_many(lessons, self._report.learned, dry_run=self._journal.dry_run)
+            self._journal.commit()
+            yield batch
+        self._journal.commit()
+
+    def _scan(self, name: str) -> Scan:
+        folder = self._server.open(name)
+        cursor = self._journal.cursor(COMMAND, name)
+        if cursor is None or cursor.validity != folder.validity:
+            trained = self._journal.cursor(training.COMMAND, name)
+            if trained and trained.validity == folder.validity:
+                cursor = Cursor(folder.validity, trained.next_uid)
+            else:
+                cursor = Cursor(folder.validity, backlog_end=folder.next_uid)
+            self._journal.set_cursor(COMMAND, name, cursor)
+        return Scan(self._server, self._journal, COMMAND, folder, cursor)
+
+    def _news(self, scan: Scan) -> list[int]:
+        """List what came since the last look, and only the recent part of a backlog."""
+        folder, cursor = scan.folder, scan.cursor
+        since = date.today() - timedelta(days=1, seconds=decisions.NEW_MAIL_SECONDS)
+        return [
+            *self._server.uids(folder, cursor.next_uid, cursor.backlog_end, "SINCE", since),
+            *self._server.uids(folder, max(cursor.next_uid, cursor.backlog_end), folder.next_uid),
+        ]
