@@ -103,7 +103,9 @@ WAS_IN_JUNK = st.just(Record(State.RESCUED)) | st.builds(
 
 @given(sightings("Junk", MOVED), st.booleans())
 def test_what_we_moved_is_never_learned_in_junk(seen, either):
-    training = decisions.in_training(seen, Choice(Folder("Junk"), Label.SPAM, either))
+    training = decisions.in_training(
+        seen, Choice(Folder("Junk"), Label.SPAM, either), is_watched=True
+    )
     for step in (training, decisions.watching_junk(seen, is_backlog=either)):
         assert (step.label, step.record.state) == (None, State.MOVED)
 

@@ -11,6 +11,7 @@ from servers.relay import Relay
 from support import assert_one_line_error, mails, report, spamfilter
 
 from spamfilter import Filter
+from spamfilter.cli import app
 from spamfilter.errors import ModelFormatError, UsageError
 from spamfilter.imap import scan, training
 from spamfilter.imap import server as commands
@@ -213,8 +214,7 @@ def test_an_oversized_message_is_not_fetched(account, monkeypatch):
     monkeypatch.setattr(scan, "MAX_MESSAGE_BYTES", 5_000)
     monkeypatch.setattr(scan, "BATCH_BYTES", 1)
     account.put("INBOX", [HAM[0], HAM[1] + b"long\n" * 1_000, HAM[2]])
-    with pytest.raises(AssertionError):  # exits 65
-        account.train()
+    assert app.run(["imap", "train", account.url]) == os.EX_DATAERR
     assert account.train()["messages"]["ham"] == 2
 
 

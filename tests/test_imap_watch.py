@@ -76,6 +76,14 @@ def test_mail_left_in_the_inbox_is_learned_once_read(account, mail, location):
     assert [taught(location, raw) for raw in mail.ham[:2]] == ["inferred ham", None]
 
 
+def test_train_leaves_new_mail_for_watch_to_judge(account, mail, location):
+    account.watch()
+    account.deliver(mail.spam[:1])
+    assert account.train()["unread"] == 1
+    assert events(account.watch()) == ["moved"]
+    assert taught(location, mail.spam[0]) is None
+
+
 def test_moves_teach_in_both_directions_and_can_be_undone(account, mail, location):
     missed, lost, filed, binned = mail.ham[0], *mail.spam[:3]
     account.put("Archive", [])

@@ -108,7 +108,7 @@ def run(
         return heard.exit_code
     print(*_as_lines(heard.tally, dry_run=dry_run), sep="\n")
     if heard.unread:
-        print(f"{heard.unread:,} that watch left in the inbox will be learned once you read them.")
+        print(f"{heard.unread:,} unread in the watched inbox will be learned once read.")
     if not dry_run:
         print(f"The model holds {by_class(status.messages)}.", *advice(status))
     return heard.exit_code

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from spamfilter.api import Outcome
 from spamfilter.bayes.verdict import Label, Verdict
-from spamfilter.imap.folders import Choice
+from spamfilter.imap.folders import INBOX, Choice
 from spamfilter.mail import header
 from spamfilter.mail.identity import identify
 from spamfilter.mailboxes.labelling import Skip
@@ -115,14 +115,14 @@ class Step(NamedTuple):
     """Classify it, and record what `after_verdict` says."""
 
 
-def in_training(seen: Sighting, choice: Choice) -> Step:
-    """Decide for `train`."""
+def in_training(seen: Sighting, choice: Choice, *, is_watched: bool) -> Step:
+    """Decide for `train`, on an account that `watch` may be judging."""
     if choice.label is Label.SPAM:
         step = _in_junk(seen)
     elif not choice.inferred and seen.record and seen.record.in_junk == seen.place:
         step = Step(Record(State.KEPT), Label.HAM)  # the user corrects the folder's label
     else:
-        step = _out_of_junk(seen) or _as_ham(seen)
+        step = _out_of_junk(seen) or _as_ham(seen, is_watched=is_watched)
     return step._replace(inferred=step.inferred and choice.inferred)
 
 
@@ -185,11 +185,13 @@ def _is_unmoved(seen: Sighting) -> bool:
     return origin == here or (origin.folder == here.folder and origin.validity != here.validity)
 
 
-def _as_ham(seen: Sighting) -> Step:
+def _as_ham(seen: Sighting, *, is_watched: bool) -> Step:
     if seen.state is State.RESCUED:
         return Step(label=Label.HAM)
-    if State.LEFT in ({seen.state} if seen.state else seen.copies) and not seen.is_read:
-        # So far only our own verdict says that it is ham.
+    was_judged = State.LEFT in ({seen.state} if seen.state else seen.copies)
+    will_be_judged = is_watched and not seen.state and seen.is_recent and seen.place.folder == INBOX
+    if (was_judged or will_be_judged) and not seen.is_read:
+        # Until the user has had a look, only our own verdict can say that it is ham.
         return Step(patience_seconds=UNTIL_READ)
     if State.JUNK in seen.copies:
         return Step(Record(State.KEPT), skip=Outcome.CONFLICT)

@@ -21,6 +21,8 @@ FILE_NAME = "imap.sqlite3"
 FORMAT_VERSION = 1
 """Kept in SQLite's `user_version`."""
 BUSY_TIMEOUT_SECONDS = 60
+TRAIN, WATCH = "train", "watch"
+"""The commands, which have a cursor each."""
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;

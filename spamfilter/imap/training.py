@@ -10,12 +10,11 @@ from spamfilter.api import Filter, Lesson, Outcome
 from spamfilter.bayes.verdict import Label
 from spamfilter.imap.decisions import in_training
 from spamfilter.imap.errors import RefusedError, UnreachableError
-from spamfilter.imap.folders import Choice
-from spamfilter.imap.journal import Cursor, Journal
+from spamfilter.imap.folders import INBOX, Choice
+from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
 from spamfilter.imap.scan import Batch, Scan, describe
 from spamfilter.imap.server import Server
 
-COMMAND = "train"
 CHECKPOINT_SECONDS = 2.0
 """About as much fetching as a killed run has to repeat."""
 _CHECKPOINT_COST = 0.1
@@ -89,7 +88,7 @@ class Trainer:
                 self._report.planned(choice, folder.messages)
                 continue
             cursor = self._cursor(choice, folder.validity)
-            scan = Scan(server, self._journal, COMMAND, folder, cursor)
+            scan = Scan(server, self._journal, TRAIN, folder, cursor)
             uids = scan.due() + server.uids(folder, cursor.next_uid, folder.next_uid)
             self._report.planned(choice, len(uids))
             plan.append((choice, scan, uids))
@@ -98,17 +97,21 @@ class Trainer:
     def _cursor(self, choice: Choice, validity: int) -> Cursor:
         name = choice.folder.wire_name
         taught = f"{'inferred' if choice.inferred else 'given'} {choice.label}"
-        cursor = self._journal.cursor(COMMAND, name)
+        cursor = self._journal.cursor(TRAIN, name)
         starts_over = self._rescan and name not in self._begun
         self._begun.add(name)
         if starts_over or cursor is None or (cursor.validity, cursor.taught) != (validity, taught):
             cursor = Cursor(validity, taught=taught)
-            self._journal.set_cursor(COMMAND, name, cursor)
+            self._journal.set_cursor(TRAIN, name, cursor)
         return cursor
 
     def _batches(self, plan: Sequence[tuple[Choice, Scan, list[int]]]) -> Iterator[Batch]:
+        # An untrained model judges nothing, and needs all the mail that it can get.
+        is_trained = self._model.status().own_share == 1
+        is_watched = is_trained and self._journal.cursor(WATCH, INBOX) is not None
         for choice, scan, uids in plan:
-            for batch in scan.batches(uids, partial(in_training, choice=choice)):
+            decide = partial(in_training, choice=choice, is_watched=is_watched)
+            for batch in scan.batches(uids, decide):
                 self._report.fetched(choice, batch)
                 yield batch
 

@@ -12,15 +12,13 @@ from typing import Protocol
 
 from spamfilter.api import Filter, Lesson, Outcome
 from spamfilter.bayes.verdict import Label, Result, Verdict
-from spamfilter.imap import decisions, training
+from spamfilter.imap import decisions
 from spamfilter.imap.decisions import Place, Record, Sighting, State, Step
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import INBOX, Folder, Layout
-from spamfilter.imap.journal import Cursor, Journal
+from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
 from spamfilter.imap.scan import Batch, Message, Scan
 from spamfilter.imap.server import Server
-
-COMMAND = "watch"
 
 
 class Report(Protocol):
@@ -101,7 +99,7 @@ class Watcher:
         if len(self._server.uids(junk.folder, first, end)) < end - first:
             inbox = self._scan(INBOX)
             cursor = inbox.cursor._replace(sheltered_end=inbox.folder.next_uid)
-            self._journal.set_cursor(COMMAND, INBOX, cursor)
+            self._journal.set_cursor(WATCH, INBOX, cursor)
 
     def _read_junk(self, folder: Folder) -> None:
         scan = self._scan(folder.wire_name)
@@ -193,15 +191,16 @@ class Watcher:
 
     def _scan(self, name: str) -> Scan:
         folder = self._server.open(name)
-        cursor = self._journal.cursor(COMMAND, name)
+        cursor = self._journal.cursor(WATCH, name)
         if cursor is None or cursor.validity != folder.validity:
-            trained = self._journal.cursor(training.COMMAND, name)
+            trained = self._journal.cursor(TRAIN, name)
+            # A first look starts where training ended, if it can.
             if trained and trained.validity == folder.validity:
                 cursor = Cursor(folder.validity, trained.next_uid)
             else:
                 cursor = Cursor(folder.validity, backlog_end=folder.next_uid)
-            self._journal.set_cursor(COMMAND, name, cursor)
-        return Scan(self._server, self._journal, COMMAND, folder, cursor)
+            self._journal.set_cursor(WATCH, name, cursor)
+        return Scan(self._server, self._journal, WATCH, folder, cursor)
 
     def _news(self, scan: Scan) -> list[int]:
         """List what came since the last look, and only the recent part of a backlog."""
