@@ -187,6 +187,16 @@ def test_renumbering_confuses_no_move(account, mail, location):
     assert [taught(location, raw) for raw in mail.spam[:3]] == ["given ham", None, None]
 
 
+def test_renaming_junk_rescues_nothing(account, mail, location):
+    account.deliver(mail.spam[:1])
+    account.watch()
+    with account.client() as client:
+        client.rename_folder("Junk", "Last year")
+    assert account.watch() == []
+    account.train()
+    assert taught(location, mail.spam[0]) is None
+
+
 def test_junk_can_be_any_folder(account, mail, location):
     account.put("Čistka", [])
     account.deliver(mail.spam[:1])

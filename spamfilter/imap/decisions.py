@@ -171,7 +171,10 @@ def _out_of_junk(seen: Sighting) -> Step | None:
     """Decide on a message outside Junk, if it was last seen in Junk or on its way there."""
     if seen.record is None or seen.record.last_place is None:
         return None
-    if seen.has_left and seen.place != seen.record.origin and not _is_unmoved(seen):
+    here, there = seen.place, seen.record.last_place
+    # A renamed folder keeps its numbers, and its mail has not been rescued.
+    is_renamed = here.folder != INBOX and (here.validity, here.uid) == (there.validity, there.uid)
+    if seen.has_left and not (is_renamed or here == seen.record.origin or _is_unmoved(seen)):
         return Step(Record(State.RESCUED), Label.HAM, inferred=False)
     why = Skip.OWN_VERDICT if seen.state is State.MOVED else Outcome.CONFLICT
     return Step(skip=why, patience_seconds=SLOW_MOVE_SECONDS)
