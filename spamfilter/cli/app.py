@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spamfilter import __version__
-from spamfilter.cli.declarations import classifying, evaluating, keeping, learning
+from spamfilter.cli.declarations import classifying, evaluating, keeping, learning, remote
 from spamfilter.errors import UsageError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for group in (learning, classifying, evaluating, keeping):
     app.add_typer(group.app)
+app.add_typer(remote.app, name="imap")
 
 
 def run(arguments: list[str]) -> int:
@@ -68,5 +69,6 @@ def _spamfilter(
 
     \b
     Exit codes: 0 done, 64 bad usage, 65 not mail or damaged model, 66 unreadable path,
-    70 internal error, 74 cannot write, 75 try again later, 78 bad setting.
+    69 server or database unreachable, 70 internal error, 74 cannot write,
+    75 try again later, 77 login rejected, 78 bad setting.
     """
