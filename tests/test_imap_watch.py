@@ -243,7 +243,7 @@ def test_a_kill_during_a_move_loses_and_doubles_nothing(mail, location, ability,
 
 
 def test_a_line_that_breaks_at_any_command_changes_no_outcome(mail, location, monkeypatch):
-    monkeypatch.setattr("spamfilter.cli.imap_session.time.sleep", lambda _seconds: None)
+    monkeypatch.setattr("spamfilter.cli.imap.session.time.sleep", lambda _seconds: None)
     with Dovecot(ABILITIES["no MOVE or IDLE"]) as server, Relay(server.imap_port) as relay:
         account = Account(server)
         account.watch()

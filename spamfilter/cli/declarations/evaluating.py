@@ -4,11 +4,10 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.bayes.verdict import Label
-from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
+from spamfilter.cli.declarations.options import Ham, Json, Spam, with_settings
 from spamfilter.cli.settings.common import CONFIG, DECIDING, JOBS, MODEL
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.train import Source
+from spamfilter.cli.sources import sources_of
 
 app = typer.Typer()
 
@@ -24,12 +23,8 @@ def _evaluate(
         list[str] | None,
         typer.Argument(metavar="MAILDIR", help="A tree of folders, labelled as by train."),
     ] = None,
-    spam: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help=f"Spam; may repeat. {PATH_HELP}")
-    ] = None,
-    ham: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Legitimate mail; may repeat.")
-    ] = None,
+    spam: Spam = None,
+    ham: Ham = None,
     index: Annotated[
         str | None,
         typer.Option(
@@ -71,9 +66,8 @@ def _evaluate(
     """
     from spamfilter.cli.evaluate import command  # noqa: PLC0415 - scikit-learn takes a second
 
-    given = ((Label.SPAM, spam), (Label.HAM, ham), (None, folders))
     return command.run(
-        [Source(path, label) for label, paths in given for path in paths or ()],
+        sources_of(spam, ham, folders),
         settings,
         index=index,
         folds=folds,

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.bayes.verdict import Label
 from spamfilter.cli import forget, train
-from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
+from spamfilter.cli.declarations.options import PATH_HELP, DryRun, Ham, Json, Spam, with_settings
 from spamfilter.cli.settings.common import LEARNING, LOCATING
 from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.sources import sources_of
 
 app = typer.Typer()
 
@@ -32,16 +32,10 @@ def _train(
             "the rest is ham.",
         ),
     ] = None,
-    spam: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help=f"Spam; may repeat. {PATH_HELP}")
-    ] = None,
-    ham: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Legitimate mail; may repeat.")
-    ] = None,
+    spam: Spam = None,
+    ham: Ham = None,
     attached: Attached = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show each folder's label and learn nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
     settings: Settings,
 ) -> int:
@@ -56,8 +50,7 @@ def _train(
       spamfilter train --dry-run ~/Maildir
       spamfilter train --attached --spam ~/Maildir/.Reports
     """
-    given = ((Label.SPAM, spam), (Label.HAM, ham), (None, folders))
-    sources = [train.Source(path, label) for label, paths in given for path in paths or ()]
+    sources = sources_of(spam, ham, folders)
     return train.run(sources, settings, attached=attached, dry_run=dry_run, as_json=as_json)
 
 

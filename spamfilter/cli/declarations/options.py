@@ -15,6 +15,13 @@ from spamfilter.cli.settings.resolve import Settings
 Command = Callable[..., int]
 
 PATH_HELP = "A message, an mbox, a Maildir, an MH or plain folder, compressed or not; - is stdin."
+Spam = Annotated[
+    list[str] | None, typer.Option(metavar="PATH", help=f"Spam; may repeat. {PATH_HELP}")
+]
+Ham = Annotated[list[str] | None, typer.Option(metavar="PATH", help="Legitimate mail; may repeat.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show each folder's label and learn nothing.")
+]
 Json = Annotated[bool, typer.Option(JSON_FLAG, help="Print JSON.")]
 
 

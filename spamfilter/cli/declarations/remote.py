@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli.declarations.options import Json, with_settings
+from spamfilter.cli.declarations.options import DryRun, Json, with_settings
 from spamfilter.cli.settings.common import JOBS, LOCATING, SCORING
 from spamfilter.cli.settings.remote import CONNECTING, REMOTE
 from spamfilter.cli.settings.resolve import Settings
@@ -45,9 +45,7 @@ def _train(
     rescan: Annotated[
         bool, typer.Option("--rescan", help="Fetch all mail again, not only what is new.")
     ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show each folder's label and learn nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
     settings: Settings,
 ) -> int:
@@ -61,10 +59,10 @@ def _train(
       spamfilter imap train imaps://me@example.org@mail.example.org
       spamfilter imap train imaps://me@mail.example.org --spam Junk --ham Archive
     """
-    from spamfilter.cli import imap_train  # noqa: PLC0415
+    from spamfilter.cli.imap import train  # noqa: PLC0415
 
-    folders = imap_train.Folders(spam or (), ham or (), skip or ())
-    return imap_train.run(url, folders, settings, rescan=rescan, dry_run=dry_run, as_json=as_json)
+    folders = train.Folders(spam or (), ham or (), skip or ())
+    return train.run(url, folders, settings, rescan=rescan, dry_run=dry_run, as_json=as_json)
 
 
 @app.command("watch")
@@ -89,6 +87,6 @@ def _watch(
     Example:
       spamfilter imap watch imaps://me@mail.example.org --imap-password-command 'pass mail'
     """
-    from spamfilter.cli import imap_watch  # noqa: PLC0415
+    from spamfilter.cli.imap import watch  # noqa: PLC0415
 
-    return imap_watch.run(url, skip or (), settings, once=once, dry_run=dry_run, as_json=as_json)
+    return watch.run(url, skip or (), settings, once=once, dry_run=dry_run, as_json=as_json)

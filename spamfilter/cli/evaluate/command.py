@@ -16,7 +16,7 @@ from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import cutoffs_of, job_count, method_of
 from spamfilter.cli.settings.common import CONFIG, COST
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.train import Source
+from spamfilter.cli.sources import Source
 from spamfilter.errors import SettingsError, SpamfilterError, UsageError
 from spamfilter.evaluation.corpus import arrange
 from spamfilter.evaluation.findings import Contender, evaluate, thinnings

@@ -6,21 +6,14 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 
 from spamfilter.cli.inputs import Inputs
-from spamfilter.cli.train import Source
-from spamfilter.errors import UsageError
+from spamfilter.cli.sources import Source, labelled
+from spamfilter.cli.tally import UNLABELLED, UNREADABLE
 from spamfilter.evaluation.index import read_index
 from spamfilter.evaluation.spool import Labelled
-from spamfilter.mailboxes import labelling
 from spamfilter.mailboxes.labelling import Skip
 
-UNREADABLE, EMPTY = "unreadable", "empty"
-REASONS = {
-    Skip.DISCARDED: "in Trash or Drafts, or marked deleted",
-    Skip.JUNK_UNDER_HAM: "in Junk under --ham",
-    Skip.OWN_VERDICT: "in Junk by spamfilter's own verdict",
-    UNREADABLE: "unreadable or not mail",
-    EMPTY: "empty",
-}
+EMPTY = "empty"
+REASONS = UNLABELLED | {EMPTY: "empty"}
 
 
 @contextmanager
@@ -43,17 +36,11 @@ def from_folders(
     sources: Sequence[Source], inputs: Inputs, skipped: Counter[str]
 ) -> Generator[Labelled, None, None]:
     """Label mail as training does."""
-    for path, given in sources:
-        if given is None and not labelling.can_infer(path):
-            raise UsageError(f"cannot tell what {path} holds; say so with --spam or --ham")
-    for (path, given), mails in [(source, inputs.require(source.path)) for source in sources]:
-        role = labelling.role_of_path(path)
-        for mail in mails:
-            label = labelling.as_given(mail, given) if given else labelling.as_inferred(mail, role)
-            if isinstance(label, Skip):
-                skipped[label] += 1
-            else:
-                yield Labelled(mail.raw, mail.source, label, inferred=given is None)
+    for source, mail, label in labelled(sources, inputs):
+        if isinstance(label, Skip):
+            skipped[label] += 1
+        else:
+            yield Labelled(mail.raw, mail.source, label, inferred=source.label is None)
     skipped[UNREADABLE] = inputs.failures
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spamfilter.cli.settings.kinds import PATH, Kind, Setting, one_of, within
+from spamfilter.cli.settings.kinds import NAME, PATH, Kind, Setting, one_of, within
 
 MAX_INTERVAL_SECONDS = 1_500
 """Servers may hang up after 30 idle minutes (RFC 2177)."""
@@ -22,13 +22,13 @@ PASSWORD_COMMAND = Setting[str | None](
 AUTH = Setting("imap_auth", one_of("password", "xoauth2"), "password", "How to log in.")
 CA_FILE = Setting[str | None](
     "imap_ca_file",
-    PATH._replace(expected="a PEM file"),
+    PATH,
     None,
     "Trust the authorities in this PEM file instead of the system's.",
 )
 JUNK = Setting[str | None](
     "imap_junk",
-    Kind(str, "FOLDER", "a folder's name"),
+    NAME,
     None,
     "The Junk folder. Default: found by its flag or name.",
 )

@@ -12,7 +12,7 @@ from functools import cache, partial
 from spamfilter.cli.diagnostics import printable, warn
 from spamfilter.cli.settings.remote import AUTH, CA_FILE, PASSWORD_COMMAND, REMOTE
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.errors import SettingsError, SpamfilterError
+from spamfilter.errors import ModelUnavailableError, SettingsError, SpamfilterError
 from spamfilter.imap.address import PASSWORD_VARIABLE, Address, parse_url
 from spamfilter.imap.decisions import Place
 from spamfilter.imap.errors import RefusedError, UnreachableError
@@ -42,7 +42,7 @@ def persist(access: Access, work: Callable[[Server], None], *, for_ever: bool = 
     """Do the work, with a new connection whenever one breaks. The first must succeed."""
     passing: tuple[type[SpamfilterError], ...] = (UnreachableError,)
     if for_ever:
-        passing += (RefusedError, _PasswordCommandError)
+        passing += (RefusedError, _PasswordCommandError, ModelUnavailableError)
     failures = None
     while True:
         connected_at = None

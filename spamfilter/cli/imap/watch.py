@@ -3,17 +3,18 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from spamfilter.api import Outcome
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Result
 from spamfilter.cli.diagnostics import printable, warn
-from spamfilter.cli.imap_session import access_to, persist, warn_unreadable
+from spamfilter.cli.imap.session import access_to, persist, warn_unreadable
 from spamfilter.cli.session import open_filter
 from spamfilter.cli.settings.remote import INTERVAL, JUNK
 from spamfilter.cli.settings.resolve import Settings
+from spamfilter.errors import ModelUnavailableError
 from spamfilter.imap.decisions import Place
 from spamfilter.imap.folders import Folder, Layout
 from spamfilter.imap.journal import Journal
@@ -90,10 +91,13 @@ def run(
 
         def watch(server: Server) -> None:
             watcher = Watcher(server, model, journal, report, layout, settings[INTERVAL])
-            watcher.look()
-            while not once:
-                watcher.wait()
+            while True:
+                with suppress(ModelUnavailableError):  # this host's copy can still judge
+                    model.sync()
                 watcher.look()
+                if once:
+                    return
+                watcher.wait()
 
         persist(access, watch, for_ever=not once)
     return os.EX_OK

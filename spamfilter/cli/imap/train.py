@@ -1,6 +1,5 @@
 """`spamfilter imap train`: learn an account's folders, and account for every message."""
 
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -10,13 +9,12 @@ from typing import NamedTuple
 from spamfilter.api import Outcome
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.diagnostics import report
-from spamfilter.cli.imap_session import access_to, persist, warn_unreadable
+from spamfilter.cli.imap.session import access_to, persist, warn_unreadable
 from spamfilter.cli.progress import Bar
 from spamfilter.cli.session import job_count, open_filter
 from spamfilter.cli.settings.remote import JUNK
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.status import advice, by_class
-from spamfilter.cli.train import _UNREADABLE, _as_lines, _as_object, _Tally
+from spamfilter.cli.tally import UNREADABLE, Tally
 from spamfilter.imap.decisions import UNTIL_READ
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import Choice, Layout
@@ -37,7 +35,7 @@ class Folders(NamedTuple):
 
 class _Report:
     def __init__(self) -> None:
-        self.tally = _Tally()
+        self.tally = Tally()
         self.unread = 0
         self.exit_code = os.EX_OK
         self._planned = 0
@@ -59,7 +57,7 @@ class _Report:
         self.unread += sum(m.step.patience_seconds == UNTIL_READ for m in batch.messages)
         for place in batch.unreadable:
             warn_unreadable(place)
-            self.tally.outcomes[_UNREADABLE] += 1
+            self.tally.outcomes[UNREADABLE] += 1
             self.exit_code = os.EX_DATAERR
         if self._bar is None and sys.stderr.isatty():
             self._bar = Bar("Learning", self._planned)
@@ -102,13 +100,7 @@ def run(
 
         persist(access, train)
         status = model.status()
-    if as_json:
-        extra = {"unread": heard.unread, "dry_run": dry_run, "messages": status.messages}
-        print(json.dumps(_as_object(heard.tally) | extra))
-        return heard.exit_code
-    print(*_as_lines(heard.tally, dry_run=dry_run), sep="\n")
-    if heard.unread:
+    heard.tally.show(status, dry_run=dry_run, as_json=as_json, unread=heard.unread)
+    if heard.unread and not as_json:
         print(f"{heard.unread:,} unread in the watched inbox will be learned once read.")
-    if not dry_run:
-        print(f"The model holds {by_class(status.messages)}.", *advice(status))
     return heard.exit_code

@@ -1,0 +1,1 @@
+"""`spamfilter imap`: its two commands, and the session that they share."""
