@@ -95,6 +95,12 @@ def test_a_shared_footer_does_not_make_a_copy(model):
     assert model.classify(note).verdict == "unsure"
 
 
+def test_one_word_messages_are_not_copies_of_each_other(model):
+    words = sorted(set(b" ".join(HAM[:9]).split()))
+    teach(model, spam=[b"Subject: " + word for word in words[::2]])
+    assert called_spam(model, [b"Subject: " + word for word in words[1::2]]) == 0
+
+
 def test_a_short_spam_does_not_condemn_other_short_mail(model):
     model.learn(b"From: winner@prize.example\nSubject: invoice 4471\n\nSee attached.\n", "spam")
     note = b"From: office@example.org\nSubject: minutes of the meeting\n\nSee attached.\n"
@@ -110,6 +116,24 @@ def test_a_correction_sticks(all_at_once, location, label, raw):
         assert model.classify(raw).verdict != label
         model.learn(raw, label)
         assert [result.verdict for result in results(model, [raw, near_copy(raw)])] == [label] * 2
+
+
+def test_a_few_wrong_labels_do_little_harm(model, all_at_once):
+    teach(model, ham=HAM[4:] + SPAM[:4], spam=SPAM[4:] + HAM[:4])
+    assert called_spam(model, NEW_HAM) == 0
+    assert called_spam(model, NEW_SPAM) > 0.7 * called_spam(all_at_once, NEW_SPAM)
+
+
+@pytest.mark.parametrize("label", ["ham", "spam"])
+def test_a_correction_of_the_surest_verdict_sticks_through_a_refit(model, label):
+    teach(model, ham=HAM, spam=SPAM)
+    others = NEW_SPAM if label == "ham" else NEW_HAM
+    raw = max(others, key=lambda other: abs(model.classify(other).log_odds))
+    model.learn(raw, label)
+    for more in ([], mails("ham", 100, first=300)):
+        teach(model, ham=more)
+        assert model.classify(raw).verdict == label
+        assert model.classify(near_copy(raw)).verdict in (label, "unsure")
 
 
 def test_the_starter_spares_present_day_mail_and_knows_classic_spam(location):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Label
 
-SLOPE = 2.8
+SLOPE = 2.75
 HALF_KNOWN_MESSAGES = 200
 """With this many, a class is taken to be half known."""
 SCARCITY_SCORE = 2.0

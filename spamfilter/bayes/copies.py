@@ -20,6 +20,8 @@ MIN_WORDING_SIMILARITY = 0.6
 MIN_LEAD_SIMILARITY = 0.4
 MIN_WORDING_FEATURES = 24
 """A body of under a dozen words, such as "see attached", does not tell messages apart."""
+MIN_FEATURES = 100
+"""Smaller messages are mostly what all messages share, so each is scrambled to match only itself."""
 
 SURE_LOG_ODDS = {Label.HAM: -3.0, Label.SPAM: 5.0}
 """As far as a copy takes a message."""
@@ -39,10 +41,10 @@ Sketches = Mapping[Label, bytes]
 
 def sketch(features: Features) -> bytes:
     """Summarise what a message says or, if that is too little, all of it; then its lead."""
-    said = wording(features)
+    said, checksum = wording(features), features.sum(dtype=np.uint32)
     if len(said) < MIN_WORDING_FEATURES:
-        said = np.sort(features & (_HASH_RANGE - 1))
-    sums = np.array([features.sum(dtype=np.uint32), _sender_sum(features)], "<u4")
+        said = np.sort((features ^ checksum * (len(features) < MIN_FEATURES)) & (_HASH_RANGE - 1))
+    sums = np.array([checksum, _sender_sum(features)], "<u4")
     return _signature(said) + _signature(lead(features)) + sums.tobytes()
 
 
