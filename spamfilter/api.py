@@ -128,7 +128,7 @@ class Filter:
         Letter case does not count. Both filters share their files, and closing one closes both.
         """
         view = copy(self)
-        user = name.casefold().encode(errors="surrogatepass")
+        user = name.lower().encode(errors="surrogatepass")
         view._model = UserModel(self._site, user) if user else self._site
         return view
 

@@ -21,7 +21,7 @@ MIN_LEAD_SIMILARITY = 0.4
 MIN_WORDING_FEATURES = 24
 """A body of under a dozen words, such as "see attached", does not tell messages apart."""
 MIN_FEATURES = 100
-"""Smaller messages are mostly what all messages share, so each is scrambled to match only itself."""
+"""A smaller message is mostly what all share, so it is scrambled to match only itself."""
 
 SURE_LOG_ODDS = {Label.HAM: -3.0, Label.SPAM: 5.0}
 """As far as a copy takes a message."""
