@@ -118,6 +118,14 @@ def test_a_correction_sticks(all_at_once, location, label, raw):
         assert [result.verdict for result in results(model, [raw, near_copy(raw)])] == [label] * 2
 
 
+@pytest.mark.parametrize("hams", [1, 20, 50])
+def test_every_taught_message_gets_its_label_however_scarce_ham_is(model, hams):
+    teach(model, ham=HAM[:hams], spam=SPAM)
+    for raw in NEW_SPAM[:30]:
+        model.learn(raw, "spam")
+        assert model.classify(raw).verdict == "spam"
+
+
 def test_a_few_wrong_labels_do_little_harm(model, all_at_once):
     teach(model, ham=HAM[4:] + SPAM[:4], spam=SPAM[4:] + HAM[:4])
     assert called_spam(model, NEW_HAM) == 0

@@ -39,17 +39,12 @@ Sketches = Mapping[Label, bytes]
 
 
 def sketch(features: Features) -> bytes:
-    """Summarise a message."""
-    sums = np.array([features.sum(dtype=np.uint32), _sender_sum(features)], "<u4")
-    return _signature(_said(features)) + _signature(lead(features)) + sums.tobytes()
-
-
-def _said(features: Features) -> Features:
-    """Select what a message says or, if that is too little, all of it."""
-    if len(said := wording(features)) >= MIN_WORDING_FEATURES:
-        return said
-    scrambler = features.sum(dtype=np.uint32) if len(features) < MIN_FEATURES else 0
-    return np.sort((features ^ scrambler) & (_HASH_RANGE - 1))
+    """Summarise what a message says or, if that is too little, all of it; then its lead."""
+    said, checksum = wording(features), features.sum(dtype=np.uint32)
+    if len(said) < MIN_WORDING_FEATURES:
+        said = np.sort((features ^ checksum * (len(features) < MIN_FEATURES)) & (_HASH_RANGE - 1))
+    sums = np.array([checksum, _sender_sum(features)], "<u4")
+    return _signature(said) + _signature(lead(features)) + sums.tobytes()
 
 
 def _sender_sum(features: Features) -> int:
@@ -76,22 +71,17 @@ def adjusted(log_odds: float, features: Features, sketches: Sketches) -> float:
     """Give a taught message its label, and move a near copy at least off the other one."""
     # Only these could change the result.
     rivals = [label for label in Label if sketches[label] and not _is_sure(log_odds, label)]
-    if not any(_may_hold_copy(sketches[label], features) for label in rivals):
+    if not rivals:
         return log_odds
     own = sketch(features)
+    if not any(_count(own, sketches[label]) for label in rivals):
+        return log_odds
     votes = _count(own, sketches[Label.SPAM]) - _count(own, sketches[Label.HAM])
     label = Label.SPAM if votes > 0 else Label.HAM
     if not votes or _is_sure(log_odds, label):
         return log_odds
     lowest, highest = sorted((0, SURE_LOG_ODDS[label]))
     return float(min(max(log_odds + votes * COPY_EVIDENCE, lowest), highest))
-
-
-def _may_hold_copy(others: bytes, features: Features) -> bool:
-    """Rule most messages out quickly: among so many equal bytes, some must be equal in pairs."""
-    pairs = np.frombuffer(others, np.uint16).reshape(-1, _SKETCH.itemsize // 2)[:, : BUCKETS // 2]
-    equal = pairs == np.frombuffer(_signature(_said(features)), np.uint16)
-    return bool(np.count_nonzero(equal) >= _ENOUGH["wording"] - BUCKETS // 2)
 
 
 def _is_sure(log_odds: float, label: Label) -> bool:

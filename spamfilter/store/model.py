@@ -22,6 +22,8 @@ from spamfilter.store.starter import load_starter
 
 SKETCHES_WHILE_YOUNG, SKETCHES = 10_000, 250
 """Messages of each class whose near copies are recognised: at first all, later the errors."""
+HAM_FOR_SURE_SPAM = 50
+"""With less, calibration can leave even a spam without error unsure."""
 
 
 def sketches_of(ledger: Ledger, *, of_all: bool) -> Sketches:
@@ -56,10 +58,11 @@ class Model:
         counts = self._catch_up(ledger)
         if self._classifier is None:
             young = trust(self._state.weighed) < 1
+            of_all = young or self._state.weighed[Label.HAM] < HAM_FOR_SURE_SPAM
             self._classifier = Classifier(
                 counts,
                 self._state.weighed,
-                sketches_of(ledger, of_all=young) if ledger else dict.fromkeys(Label, b""),
+                sketches_of(ledger, of_all=of_all) if ledger else dict.fromkeys(Label, b""),
                 load_starter() if young and self._starter else None,
             )
         # A copy, so that we can tell when the caller is done with our counts.
