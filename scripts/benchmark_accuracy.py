@@ -30,6 +30,7 @@ REPLAYED: dict[str, Peer] = PAIR | {
     "CRM114 OSBF": partial(Crm114, classifier="osbf", margin=20),
     "spamfilter, `multinomial`": partial(Spamfilter, method="multinomial"),
     "spamfilter, `bernoulli`": partial(Spamfilter, method="bernoulli"),
+    "spamfilter, capped at 30 MB": partial(Spamfilter, cap=30),
 }
 
 

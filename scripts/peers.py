@@ -36,8 +36,8 @@ def run(command: Sequence[str | Path], stdin: bytes = b"") -> bytes:
 class Spamfilter:
     """Through `Filter`, without the starter."""
 
-    def __init__(self, folder: Path, method: str = Method().name) -> None:
-        self._filter = Filter(folder, starter=False, method=Method(method))
+    def __init__(self, folder: Path, method: str = Method().name, cap: int | None = None) -> None:
+        self._filter = Filter(folder, starter=False, method=Method(method), max_megabytes=cap)
 
     def learn(self, messages: Sequence[tuple[Label, bytes]]) -> None:
         """Learn in one run."""

@@ -51,7 +51,9 @@ def test_reporting_a_newsletter_catches_its_next_issues(site):
     assert called_spam(pat, issues[10:]) > 10
     explanation = pat.explain(issues[-1])
     assert explanation.result == pat.classify(issues[-1])
-    assert explanation.clues[0].name in ("from:shop", "from:news", "from:the", "weekly", "offers")
+    first, second, *_ = (clue.name for clue in explanation.clues)
+    assert first == "(related to your reports)"
+    assert second in ("from:shop", "from:news", "from:the", "weekly", "offers")
 
 
 def test_a_user_who_teaches_both_classes_needs_no_site(location):
