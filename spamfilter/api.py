@@ -31,6 +31,9 @@ Tag = TypeVar("Tag")
 
 COMMIT_MESSAGES = 1_000
 """Bulk training commits this many at a time: all that a killed run can have to repeat."""
+RECHECKED_MESSAGES = 200
+"""So many pruned messages of a run are learned anew if their verdict is wrong. A rerun of a whole
+archive skips the rest."""
 
 
 class Lesson(NamedTuple):
@@ -108,11 +111,10 @@ class Filter:
             self._folder.sync()
 
     def export_to(self, file: BinaryIO) -> None:
-        """Write a portable backup of the whole model."""
+        """Write a portable backup of the whole model, or of this host's copy of a shared one."""
         from spamfilter.store import backup  # noqa: PLC0415 - hooks need not load it
 
         with self._lock:
-            self._folder.sync()
             backup.export(self._folder, file)
 
     def import_from(self, file: BinaryIO, *, replace: bool = False) -> None:
@@ -198,7 +200,8 @@ class Filter:
         """Forget messages in one transaction, and count those that had been learned."""
         identities = [identify(raw) for raw in raws]
         with self._lock:
-            if not self._folder.exists():
+            self._folder.sync()
+            if not any(self._folder.find(self._model.user, each) for each in identities):
                 return 0
             with self._model.update(erase=True) as update:
                 return sum(map(update.forget, identities))
@@ -213,14 +216,20 @@ class Filter:
     ) -> Iterator[tuple[tuple[bytes, Entry], bytes]]:
         """Report each lesson's outcome, and pass on only those that change the ledger."""
         this_run: dict[bytes, tuple[Entry, Entry]] = {}
+        rechecks = iter(range(RECHECKED_MESSAGES))
         for tag, lesson in lessons:
             if not lesson.raw or lesson.raw.isspace():
                 raise NotMailError("the message is empty; pass the bytes of a whole message")
             identity, taught = identify(lesson.raw), Entry(_label(lesson.label), lesson.inferred)
-            earlier, old = this_run.get(identity) or (
-                None,
-                self._folder.entry(self._model.user, identity),
-            )
+            earlier, old = this_run.get(identity) or (None, None)
+            if not earlier and (row := self._folder.find(self._model.user, identity)):
+                old = row.entry
+                # Nothing is left of a pruned message that could hold it to its label.
+                may_have_slipped = (
+                    not row.size and old.label is taught.label and not taught.inferred
+                )
+                if may_have_slipped and next(rechecks, None) is not None:
+                    old = old if self.classify(lesson.raw).verdict == old.label.value else None
             outcome, entry = revise(old, taught)
             if earlier and outcome is Outcome.RELABELLED and earlier.inferred == taught.inferred:
                 outcome = Outcome.CONFLICT

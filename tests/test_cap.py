@@ -1,7 +1,8 @@
 import pytest
 from support import assert_counts_equal_ledger, called_spam, mails, report, spamfilter, teach
 
-from spamfilter import Filter, SettingsError
+from spamfilter import Cutoffs, Filter, SettingsError
+from spamfilter.mail.identity import identify
 from spamfilter.store import update
 
 HAM, SPAM = mails("ham", 900), mails("spam", 900)
@@ -42,7 +43,7 @@ def test_one_class_cannot_crowd_the_other_out(location):
 
 
 def test_a_lower_cap_shrinks_the_model_and_identities_are_bounded_too(location, monkeypatch):
-    monkeypatch.setattr(update, "IDENTITY_ROW_BYTES", 10_000)
+    monkeypatch.setattr(update, "MAX_IDENTITY_SHARE", 0.005)
     with Filter(location) as model:
         teach(model, ham=HAM, spam=SPAM)
         assert on_disk(model) > 25_000_000
@@ -56,3 +57,24 @@ def test_a_lower_cap_shrinks_the_model_and_identities_are_bounded_too(location, 
 def test_a_cap_without_room_is_refused(location):
     with pytest.raises(SettingsError, match="choose one from 25"):
         Filter(location, max_megabytes=10)
+
+
+def test_a_pruned_message_can_be_corrected_again(location, monkeypatch):
+    with Filter(location, max_megabytes=25) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        raw = next(raw for raw in HAM if not model._folder.find(b"", identify(raw)).size)
+        assert model.learn(raw, "ham") == "known"
+        monkeypatch.setattr(model, "_cutoffs", Cutoffs(ham=0, spam=1))
+        assert model.learn(raw, "ham") == "learned"
+        assert model._folder.find(b"", identify(raw)).size
+        assert model.status().messages == {"ham": 900, "spam": 900}
+        model.verify()
+
+
+def test_users_take_no_room_from_the_site(location):
+    with Filter(location, max_megabytes=25) as model:
+        teach(model, ham=HAM[:100], spam=SPAM[:100])
+        for name in "abc":
+            teach(model.for_user(name), spam=SPAM[100:500])
+        model.learn(HAM[100], "ham")
+        assert model.status().pruned == {"ham": 0, "spam": 0}

@@ -88,6 +88,14 @@ def test_the_printed_column_adds_up_and_has_bars():
     assert "|██████████" in done.stdout.decode()
 
 
+@pytest.mark.parametrize("method", ["multinomial", "bernoulli"])
+def test_a_textbook_model_is_drawn_too(trained, method):
+    done = spamfilter(
+        "explain", "--method", method, "--model", trained.status().location, stdin=PROBE
+    )
+    assert (done.returncode, b"(absent words)" in done.stdout) == (0, method == "bernoulli")
+
+
 def test_json_has_the_terms():
     found = report("explain", "--clues", 3, stdin=PHARMACY.read_bytes())
     evidence = [clue["evidence"] for clue in found["clues"]]

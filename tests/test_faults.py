@@ -189,3 +189,24 @@ def test_verify_finds_a_ledger_that_was_tampered_with(location, harm, cause):
     assert report("status", "--verify")["verified"]
     sql(location, harm)
     assert_one_line_error(spamfilter("status", "--verify"), 65, cause)
+
+
+def test_an_idle_model_is_readable_on_a_disk_without_room(location):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    with Filter(location) as model:
+        teach(model, ham=HAM[:30], spam=SPAM[:30])
+    expected = spamfilter("filter", stdin=PROBES[0]).stdout
+    assert spamfilter("filter", stdin=PROBES[0], preexec_fn=no_room).stdout == expected
+    done = spamfilter("train", "--ham", "-", stdin=PROBES[0], preexec_fn=no_room)
+    assert_one_line_error(done, 74, "free space")
+
+
+def test_a_slow_reader_does_not_stop_forgetting(location, monkeypatch):
+    monkeypatch.setattr(database, "ERASING_SECONDS", 0.1)
+    with Filter(location) as model, Filter(location) as reader:
+        teach(model, ham=HAM[:30], spam=SPAM[:30])
+        with reader._folder.reading() as ledger:
+            ledger.state()
+            assert model.forget(HAM[0])

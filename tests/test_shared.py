@@ -1,5 +1,6 @@
 """What only a model in PostgreSQL has: several hosts, and a server that can be down."""
 
+import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -168,3 +169,26 @@ def test_a_password_is_never_printed(url, password, rest, code):
     done = spamfilter("status", "--model", url.replace(PASSWORD, password) + rest)
     assert done.returncode == code
     assert b"staple" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_young_hosts_agree_after_any_changes(url, seed):
+    chance, pool = random.Random(seed), HAM[:10] + SPAM[:10]
+    with Filter(url) as one, Filter(url, copies="two") as two:
+        for _ in range(40):
+            host, raw = chance.choice([one, two]), chance.choice(pool)
+            label = chance.choice(["ham", "spam", None])
+            host.learn(raw, label) if label else host.forget(raw)
+            host.verify()
+        assert_identical(one, two)
+
+
+def test_a_copy_outlives_an_emptied_database_and_can_fill_it_again(hosts, url):
+    one, two = hosts
+    before = results(one, PROBES)
+    run(url, "DROP TABLE spamfilter_commits, spamfilter_messages, spamfilter_states")
+    assert_one_line_error(spamfilter("train", "--ham", "-", stdin=PROBES[0]), 69, "lost its model")
+    assert_one_line_error(export := spamfilter("export"), 69, "lost its model")
+    assert spamfilter("import", stdin=export.stdout).returncode == 0
+    assert_identical(one, two)
+    assert results(two, PROBES) == before

@@ -7,11 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import assert_counts_equal_ledger, mails, results, sql, teach
 
-from spamfilter import Filter, Label, Lesson, ModelError, NotMailError, api
-from spamfilter.bayes.copies import sketch
+from spamfilter import Filter, Lesson, ModelError, NotMailError, api
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.store import balance, table
-from spamfilter.store.records import Entry
 
 HAM, SPAM = mails("ham", 60), mails("spam", 60)
 PROBES = mails("ham", 5, first=100) + mails("spam", 5, first=100)
@@ -72,16 +70,14 @@ def test_others_learn_during_a_refit(trained, store, monkeypatch):
 
     def refit_while_another_learns(ledger):
         monkeypatch.setattr(balance, "refit", refit)
-        with Filter(store) as other, other._site._updating(settle=False, erase=False) as update:
-            [features] = tokenize(PROBES[:1])
-            update.learn(
-                api.identify(PROBES[0]), Entry(Label.HAM, False), features, sketch(features)
-            )
+        with Filter(store) as other:
+            other.learn(PROBES[0], "spam")
+            assert other.classify(PROBES[0]).verdict == "spam"
         return refit(ledger)
 
     monkeypatch.setattr(balance, "refit", refit_while_another_learns)
     teach(trained, spam=mails("spam", 40, first=200))
-    assert trained.status().messages == {"ham": 61, "spam": 100}
+    assert trained.status().messages == {"ham": 60, "spam": 101}
     assert not trained.status().refit_due
     assert_counts_equal_ledger(store)
 

@@ -79,3 +79,16 @@ def test_a_name_is_only_a_name(tmp_path, name):
     assert report("classify", "--user", name, stdin=NEW_HAM[0])["verdict"] == "spam"
     assert report("classify", stdin=NEW_HAM[0])["verdict"] != "spam"
     assert [path.name for path in tmp_path.rglob("*")] == ["model", "ledger.sqlite3"]
+
+
+def test_a_correction_of_the_layers_own_mistake_outlives_pruning(location, monkeypatch):
+    monkeypatch.setattr(users, "ROOM_BYTES", 600_000)
+    with Filter(location, starter=False) as model:
+        pat = model.for_user("pat")
+        teach(pat, ham=mails("ham", 100), spam=mails("spam", 100))
+        teach(pat, ham=NEW_SPAM[:3])
+        teach(pat, ham=NEW_HAM, spam=mails("spam", 150, first=200))
+        assert sum(pat.status().pruned.values()) > 300
+        assert [result.verdict for result in results(pat, NEW_SPAM[:3])] == ["ham"] * 3
+        assert not model.for_user("typo").forget(NEW_HAM[0])
+        assert model.status().users == 1

@@ -19,7 +19,7 @@ from spamfilter.bayes.counts import SLOTS, Breakdown, Counts, Table, slots_of
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 
-ByLabel = Mapping[Label, Sequence[Features]]
+Taught = Sequence[tuple[Features, Label]]
 
 PASSES = 3
 MIN_SENDER_REPORTS, MAX_SENDER_REPORTS = 2, 5
@@ -109,21 +109,28 @@ class _Draft(Counts):
         super().add(features[self.open[slots_of(features)]], label, weight)
 
 
-def fit_layer(site: Counts, own: ByLabel, anchors: ByLabel) -> Layer:
-    """Learn the user's messages on top of the site's counts. `anchors` are the site's messages."""
-    draft = _Draft(site)
+def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[float]]:
+    """Learn the user's messages on top of the site's counts. `anchors` are the site's messages.
+
+    Also return the error on each of the user's before it was learned, or the site's if greater.
+    """
+    draft, errors = _Draft(site), [0.0] * len(own)
     # As in a refit, one class alone teaches nothing.
-    for _ in range(PASSES if all(own[label] or anchors[label] for label in Label) else 0):
-        added = 0
-        for index, label in trainer.interleave({label: range(len(own[label])) for label in Label}):
-            features = own[label][index]
-            if trainer.error_of(draft.score(features), label):
+    has_both = {label for _, label in (*own, *anchors)} == set(Label)
+    for number in range(PASSES * has_both):
+        is_learned = True
+        for index, (features, label) in enumerate(own):
+            error = trainer.error_of(draft.score(features), label)
+            if number == 0:
+                by_site = site.score(features)  # 0 while the site knows nothing
+                errors[index] = max(error, trainer.error_of(by_site, label) if by_site else 0)
+            if error:
+                is_learned = False
                 draft.open[slots_of(features)] = True
-                added += sum(trainer.teach(draft, features, label, trainer.NO_DOUBT).weights)
-        if not added:
+                trainer.teach(draft, features, label, trainer.NO_DOUBT)
+        if is_learned:
             break
-        for label in reversed(Label):  # ham has the last word
-            for features in anchors[label]:
-                trainer.teach(draft, features, label, trainer.NEW_DOUBT)
+        for features, label in anchors:
+            trainer.teach(draft, features, label, trainer.NEW_DOUBT)
     slots = np.flatnonzero(draft.open)
-    return Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots])
+    return Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots]), errors

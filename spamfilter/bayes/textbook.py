@@ -86,7 +86,7 @@ class Textbook:
         each = each_ratio(rows, smoothing) - each_ratio(self._totals(), 0)
         evidence = each * rows.any(axis=1) / sharing[slot]
         prior = float(each_ratio(self._priors(), 0))
-        absent = self.log_odds(features) - prior - evidence.sum()
+        absent = self.log_odds(features) - prior - float(evidence.sum())
         return Breakdown(
             prior, evidence, beliefs, {"absent words": absent} if self._is_bernoulli else {}
         )

@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 
 from spamfilter.cli.files import private_replacement
-from spamfilter.cli.session import open_filter
+from spamfilter.cli.session import catch_up, open_filter
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.status import by_class
 from spamfilter.errors import UsageError
@@ -18,11 +18,12 @@ def export(path: str, settings: Settings) -> int:
     if path == STDIN and sys.stdout.isatty():
         raise UsageError("an export is not for the terminal; name a FILE, or redirect the output")
     with open_filter(settings) as model:
-        if os.path.dirname(os.path.realpath(path)) == os.path.realpath(model.status().location):
+        code, folder = catch_up(model), os.path.realpath(model.status().location)
+        if path != STDIN and os.path.dirname(os.path.realpath(path)) == folder:
             raise UsageError(f"{path} is in the model's own folder; keep an export elsewhere")
         with nullcontext(sys.stdout.buffer) if path == STDIN else private_replacement(path) as file:
             model.export_to(file)
-    return os.EX_OK
+    return code
 
 
 def restore(path: str, settings: Settings, *, replace: bool) -> int:
@@ -33,5 +34,5 @@ def restore(path: str, settings: Settings, *, replace: bool) -> int:
         raise unreadable(path, error) from error
     with source as file, open_filter(settings) as model:
         model.import_from(file, replace=replace)
-        print(f"The model holds {by_class(model.status().messages)}.")
+        print(f"The model holds {by_class(model.for_user('').status().messages)}.")
     return os.EX_OK

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 BAR_CELLS = 10
 """On each side. The strongest clue fills them, and longer bars end in an arrow."""
+MIN_COLUMNS = 72
+"""A narrower terminal wraps the lines, rather than have them cut."""
 
 
 def run(path: str, settings: Settings, *, clues: int, as_json: bool) -> int:
@@ -38,6 +40,7 @@ def _draw(explanation: "Explanation") -> None:
     from rich.text import Text  # noqa: PLC0415
 
     console = Console(markup=False, emoji=False, highlight=False)
+    console.width = max(console.width, MIN_COLUMNS)
     block = "#" if console.options.ascii_only else "█"
     full = max((abs(clue.evidence) for clue in explanation.clues if clue.interval), default=1)
     table = Table(

@@ -1,8 +1,11 @@
 """Open the filter that the settings describe."""
 
+import os
+
 from spamfilter.api import Filter
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.verdict import Cutoffs
+from spamfilter.cli.diagnostics import report
 from spamfilter.cli.settings.common import (
     COPIES,
     COST,
@@ -18,6 +21,7 @@ from spamfilter.cli.settings.common import (
     USER,
 )
 from spamfilter.cli.settings.resolve import Settings
+from spamfilter.errors import ModelUnavailableError
 from spamfilter.parallel import available_cores
 
 
@@ -32,6 +36,15 @@ def open_filter(settings: Settings) -> Filter:
         copies=settings[COPIES],
         max_megabytes=settings[MAX_SIZE],
     ).for_user(settings[USER] or "")
+
+
+def catch_up(model: Filter) -> int:
+    """Fetch a shared model, and return an exit code. If that fails, the copy is still of use."""
+    try:
+        model.sync()
+    except ModelUnavailableError as error:
+        return report(error)
+    return os.EX_OK
 
 
 def cutoffs_of(settings: Settings) -> Cutoffs:

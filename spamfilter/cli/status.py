@@ -8,23 +8,18 @@ from datetime import date
 from spamfilter.api import Status
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label
-from spamfilter.cli.diagnostics import printable, report
-from spamfilter.cli.session import open_filter
+from spamfilter.cli.diagnostics import printable
+from spamfilter.cli.session import catch_up, open_filter
 from spamfilter.cli.settings.common import USER
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.errors import ModelUnavailableError
 
 _LOPSIDED_RATIO = 20
 
 
 def run(settings: Settings, *, verify: bool, as_json: bool) -> int:
     """Print what the model holds."""
-    code = os.EX_OK
     with open_filter(settings) as model:
-        try:
-            model.sync()
-        except ModelUnavailableError as error:
-            code = report(error)  # the copy still classifies, so show it
+        code = catch_up(model)
         if verify:
             model.verify()
         status = model.status()

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from msgspec.structs import astuple
 
-from spamfilter.errors import ModelError, UsageError
+from spamfilter.errors import ModelError, OutputError, UsageError
 from spamfilter.store import database, portable, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
@@ -17,20 +17,26 @@ from spamfilter.store.records import State
 
 def export(folder: Folder, file: BinaryIO) -> None:
     """Write one version of the model, while training goes on."""
-    if not folder.exists():
-        raise ModelError(f"there is no model in {folder.name}; train one, or name another --model")
-    portable.write(file, _lines(folder))
-
-
-def _lines(folder: Folder) -> Iterator[Message | Summary]:
     with folder.reading() as ledger:
-        if ledger:
-            yield from (Message(*record) for record in transfer.records(ledger.connection))  # type: ignore[arg-type]
-            for user in ledger.users():
-                own = Ledger(ledger.connection, user)
-                state = own.state()
-                facts = (state.skew, state.removed, state.max_megabytes, state.pruned_at)
-                yield Summary(user, *facts, own.layer())
+        if ledger is None:
+            raise ModelError(
+                f"there is no model in {folder.name}; train one, or name another --model"
+            )
+        try:
+            portable.write(file, _lines(ledger))
+        except OSError as error:
+            cause = error.strerror
+            raise OutputError(f"cannot write the export ({cause}); check the free space") from error
+
+
+def _lines(site: Ledger) -> Iterator[Message | Summary]:
+    for record in transfer.records(site.connection):
+        yield Message(*record)  # type: ignore[arg-type]
+    for user in site.users():
+        own = Ledger(site.connection, user)
+        state = own.state()
+        facts = (state.skew, state.removed, state.max_megabytes, state.pruned_at)
+        yield Summary(user, *facts, own.layer())
 
 
 def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:

@@ -5,6 +5,7 @@ rehearsed after it. When the model has moved too far that way, a refit chooses a
 A refit depends only on which messages have which label, so neither order nor mistakes outlive it.
 """
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from spamfilter.bayes import trainer
@@ -18,6 +19,7 @@ from spamfilter.store.update import Update
 
 REHEARSED = 3
 """Of each class."""
+FEW_MESSAGES = 10
 # All are shares of the model, so refits grow rarer as they grow longer.
 MAX_WAITING = 0.25
 """Of a class. More new messages than this are learned by a refit."""
@@ -72,10 +74,17 @@ class SiteUpdate(Update):
         if self._lost_weight and state.removed > allowed:
             self._refit()
         room = state.max_megabytes * 1_000_000 - TABLE_BYTES - database.MAX_LOG_BYTES
-        if settle or self._excess(room) > 0:
+        is_full = state.stored_bytes > room
+        if settle or is_full:
             self._weigh_waiting()
-        if self._excess(room) > 0:
+        if is_full:
             self._fit_into(room)
+
+    def weigh(self, row_ids: Container[int]) -> None:
+        """Weigh these messages now, if they wait, though a refit is due."""
+        for row_id, label in self._waiting():
+            if row_id in row_ids:
+                self._weigh(row_id, label)
 
     def adopt(self, new: Refit) -> None:
         """Take the weights of a refit that began before this transaction."""
@@ -96,16 +105,21 @@ class SiteUpdate(Update):
     def _weigh_waiting(self) -> None:
         if _many_wait(self.state):
             return
-        waiting = {label: self.ledger.waiting(label) for label in Label}
-        for row_id, label in trainer.interleave(waiting):
-            if (label is Label.SPAM) != (self.state.skew > 0):
-                self.state.skew = int(self.state.skew * SKEW_LEFT)
-            if added := self._teach(row_id, label, trainer.NEW_DOUBT):
-                self.state.skew += added if label is Label.SPAM else -added
-                self._rehearse(row_id, label)
-            self.state.waiting[label] -= 1
+        for row_id, label in self._waiting():
+            self._weigh(row_id, label)
             if refit_is_due(self.state):
                 return
+
+    def _waiting(self) -> list[tuple[int, Label]]:
+        return trainer.interleave({label: self.ledger.waiting(label) for label in Label})
+
+    def _weigh(self, row_id: int, label: Label) -> None:
+        if (label is Label.SPAM) != (self.state.skew > 0):
+            self.state.skew = int(self.state.skew * SKEW_LEFT)
+        if added := self._teach(row_id, label, trainer.NEW_DOUBT):
+            self.state.skew += added if label is Label.SPAM else -added
+            self._rehearse(row_id, label)
+        self.state.waiting[label] -= 1
 
     def _rehearse(self, new_id: int, new_label: Label) -> None:
         for label in sorted(Label, key=lambda label: label is new_label):
@@ -124,21 +138,19 @@ class SiteUpdate(Update):
 
     def _take_out(self, row: Row) -> None:
         super()._take_out(row)
+        self.table_is_outdated |= row.is_in_table
         if any(row.weights):
             negated = Weights().plus(row.weights, -1)
             self.counts.add_message(self.ledger.features(row.id), row.entry.label, negated)
             self.state.weight -= sum(row.weights)
             self.state.removed += sum(row.weights)
-            self._lost_weight = self.table_is_outdated = True
-
-    def _excess(self, room_bytes: float) -> int:
-        return round(database.site_bytes(self.ledger.connection) - room_bytes)
+            self._lost_weight = True
 
     def _fit_into(self, room_bytes: int) -> None:
         if any(self.state.waiting.values()):
             self._refit()
         removed = self.state.removed
-        self._prune(self._excess(PRUNED_TO * room_bytes), room_bytes)
+        self._prune(PRUNED_TO * room_bytes)
         if self.state.removed > removed:
             self._refit()
         database.shrink(self.ledger.connection)

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ BUSY_TIMEOUT_SECONDS = 600
 """How long one trainer waits for another; a refit of a full model takes seconds."""
 MAX_LOG_BYTES = 3_000_000
 """A longer write-ahead log is emptied after the commit, if no reader is in the way."""
+ERASING_SECONDS = 5
+"""How long forgetting waits for readers of the log. After that, it goes with the last of them."""
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -40,12 +43,7 @@ CREATE TABLE messages (
 );
 -- Apart, so that changing a weight does not rewrite kilobytes.
 CREATE TABLE features (id INTEGER PRIMARY KEY, sketch BLOB NOT NULL, hashes BLOB NOT NULL);
-CREATE TABLE states (
-    user BLOB PRIMARY KEY,
-    size INTEGER NOT NULL, -- about what the user takes of this file; 0 for the site
-    json TEXT NOT NULL,
-    layer BLOB NOT NULL
-);
+CREATE TABLE states (user BLOB PRIMARY KEY, json TEXT NOT NULL, layer BLOB NOT NULL);
 -- What is true of this folder alone, and is neither exported nor shared.
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE INDEX kept ON messages (user, label, identity) WHERE size;
@@ -108,6 +106,11 @@ class LedgerFile:
             self.close()
         return self._connection
 
+    def thaw(self) -> None:
+        """Try again for a connection that can write, as there may be room or rights by now."""
+        if self._is_frozen:
+            self.close()
+
     def close(self) -> None:
         """Release the file."""
         if self._connection:
@@ -116,19 +119,25 @@ class LedgerFile:
 
     def _signature(self) -> object:
         found = os.stat(self._path)
-        return (found.st_ino, self._is_frozen and (found.st_mtime_ns, self._has_log()))
-
-    def _has_log(self) -> bool:
-        return os.path.exists(f"{self._path}-wal")
+        return (found.st_ino, self._is_frozen and (found.st_mtime_ns, _log_bytes(self._folder)))
 
     def _open(self) -> None:
         self.close()
         # SQLite reads a WAL database through two side files. Where they are absent no trainer is
         # at work and the main file is whole, so a read-only model can do without them.
         writable = os.access(self._folder, os.W_OK) and os.access(self._path, os.W_OK)
-        self._is_frozen = not writable and not self._has_log()
+        try:
+            self._open_as(is_frozen=not writable and _log_bytes(self._folder) < 0)
+        except sqlite3.OperationalError as error:
+            # So can a full disk.
+            if "SHM" not in error.sqlite_errorname or _log_bytes(self._folder) > 0:
+                raise
+            self._open_as(is_frozen=True)
+
+    def _open_as(self, *, is_frozen: bool) -> None:
+        self._is_frozen = is_frozen
         self._opened_as = self._signature()
-        connection = _connect(Path(self._path), "immutable=1" if self._is_frozen else "mode=rw")
+        connection = _connect(Path(self._path), "immutable=1" if is_frozen else "mode=rw")
         try:
             _check_format(connection, self._folder)
             connection.executescript(_SESSION)
@@ -160,16 +169,6 @@ def size_bytes(connection: sqlite3.Connection) -> int:
     return int(connection.execute(query).fetchone()[0])
 
 
-def site_bytes(connection: sqlite3.Connection) -> int:
-    """Return how much of the file is in use, apart from the users' layers."""
-    [(used,)] = connection.execute(
-        "SELECT (page_count - freelist_count) * page_size"
-        " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-    )
-    [(users,)] = connection.execute("SELECT total(size) FROM states")
-    return int(used - users)
-
-
 def shrink(connection: sqlite3.Connection) -> None:
     """Give the free pages back to the file system."""
     # Python steps a statement without columns only once, and each step frees one page.
@@ -180,12 +179,25 @@ def shrink(connection: sqlite3.Connection) -> None:
 
 def empty_log(connection: sqlite3.Connection, folder: Path, *, surely: bool) -> None:
     """Empty the write-ahead log, which holds old copies of rows: `surely`, or if it is long."""
-    if surely or (folder / f"{LEDGER_NAME}-wal").stat().st_size > MAX_LOG_BYTES:
-        connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1_000 * surely}")
-        try:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1_000}")
+    if not surely and _log_bytes(folder) <= MAX_LOG_BYTES:
+        return
+    deadline = time.monotonic() + ERASING_SECONDS * surely
+    # SQLite's own waiting for readers would hold up all trainers.
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        query = "PRAGMA wal_checkpoint(TRUNCATE)"
+        while connection.execute(query).fetchone()[0] and time.monotonic() < deadline:
+            time.sleep(0.02)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1_000}")
+
+
+def _log_bytes(folder: Path) -> int:
+    """Return -1 if there is no log."""
+    try:
+        return os.stat(f"{folder}/{LEDGER_NAME}-wal").st_size
+    except FileNotFoundError:
+        return -1
 
 
 def structural_fault(connection: sqlite3.Connection) -> str | None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from spamfilter.errors import ModelError
 from spamfilter.store import database, table
-from spamfilter.store.ledger import Ledger
-from spamfilter.store.records import SITE, Entry
+from spamfilter.store.ledger import Ledger, Row
+from spamfilter.store.records import SITE
 
 
 class Folder:
@@ -34,12 +34,11 @@ class Folder:
     def sync(self) -> None:
         """Fetch what other hosts have learned. A folder of its own has none."""
 
-    def entry(self, user: bytes, identity: bytes) -> Entry | None:
+    def find(self, user: bytes, identity: bytes) -> Row | None:
         """Tell how a message was taught, if at all."""
         with database.explained(self.path, "read"):
             connection = self._file.connection()
-            row = Ledger(connection, user).find(identity) if connection else None
-        return row.entry if row else None
+            return Ledger(connection, user).find(identity) if connection else None
 
     @contextmanager
     def reading(self, user: bytes = SITE) -> Iterator[Ledger | None]:
@@ -56,6 +55,7 @@ class Folder:
     def writing(self, user: bytes = SITE, *, erase: bool = False) -> Iterator[Ledger]:
         """Change the ledger durably. With `erase`, no file keeps a copy of what was deleted."""
         with database.explained(self.path, "write"):
+            self._file.thaw()
             if not self._file.connection():
                 database.create(self.path)
             if not (connection := self._file.connection()):

@@ -3,10 +3,10 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,10 @@ from spamfilter.store.records import SITE, Entry, State
 
 HASH_TYPE = "<u4"
 
-_ROW = "id, label, inferred, tokenizer_version, size, error IS NULL, header_weight, content_weight"
+_ROW = (
+    "id, label, inferred, tokenizer_version, size, error IS NULL,"
+    " header_in_table OR content_in_table, header_weight, content_weight"
+)
 _KEPT = "FROM messages WHERE user = ? AND label = ? AND size"
 _AHEAD = "header_weight != header_in_table OR content_weight != content_in_table"
 
@@ -31,6 +34,8 @@ class Row(NamedTuple):
     size: int
     """Bytes of its features, and 0 once they are pruned."""
     is_waiting: bool
+    is_in_table: bool
+    """The table's file holds weight of it, which need not be its weight now."""
     weights: Weights
 
 
@@ -92,27 +97,38 @@ class Ledger:
 
     def save_state(self, state: State, layer: bytes = b"") -> None:
         """Write the summary."""
-        size = len(layer) + self.stored_bytes() if self.user else 0
-        values = (self.user, size, json.dumps(asdict(state)), layer)
-        self._run("REPLACE INTO states VALUES (?, ?, ?, ?)", values)
+        self.put_summary((json.dumps(asdict(state)), layer))
 
-    def stored_bytes(self) -> int:
-        """Add up the size of the messages, with their share of pages and indexes."""
-        query = "SELECT total(size + 100 + 900 * (size > 0)) FROM messages WHERE user = ?"
-        return int(self._run(query, (self.user,)).fetchone()[0])
+    def summary(self) -> tuple[str, bytes] | None:
+        """Read the state and the layer as they are stored."""
+        row = self._run("SELECT json, layer FROM states WHERE user = ?", (self.user,)).fetchone()
+        return (row[0], row[1]) if row else None
+
+    def put_summary(self, summary: tuple[str, bytes] | None) -> None:
+        """Write them as they are stored, or remove them."""
+        self._run("DELETE FROM states WHERE user = ?", (self.user,))
+        if summary:
+            self._run("INSERT INTO states VALUES (?, ?, ?)", (self.user, *summary))
 
     def tallied(self, state: State) -> State:
         """Return the summary with its sums taken afresh from the rows."""
         messages, waiting, pruned = (dict.fromkeys(Label, 0) for _ in range(3))
-        weight = 0
-        for label, *sums, class_weight in self._run(
-            "SELECT label, count(*), sum(error IS NULL), sum(NOT size),"
+        size = weight = 0
+        for label, *sums, class_size, class_weight in self._run(
+            "SELECT label, count(*), sum(error IS NULL), sum(NOT size), sum(size),"
             " sum(header_weight + content_weight) FROM messages WHERE user = ? GROUP BY label",
             (self.user,),
         ):
             messages[label], waiting[label], pruned[label] = sums
-            weight += class_weight
-        return replace(state, messages=messages, waiting=waiting, pruned=pruned, weight=weight)
+            size, weight = size + class_size, weight + class_weight
+        return replace(
+            state,
+            messages=messages,
+            waiting=waiting,
+            pruned=pruned,
+            feature_bytes=size,
+            weight=weight,
+        )
 
     def users(self) -> list[bytes]:
         """List all who have a summary, the site first."""
@@ -122,10 +138,10 @@ class Ledger:
         """Look a message up."""
         query = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
         row = self._run(query, (self.user, identity)).fetchone()
-        return row and _row(*row)
+        return row and _row(row)
 
-    def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> None:
-        """Record a message, not yet weighed."""
+    def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> int:
+        """Record a message, not yet weighed, and return its id."""
         hashes = features.astype(HASH_TYPE, copy=False).tobytes()
         row_id = self._run(
             "INSERT INTO messages (user, identity, label, inferred, tokenizer_version, learned_at,"
@@ -133,6 +149,7 @@ class Ledger:
             (self.user, identity, *entry, int(time.time()), len(hashes)),
         ).lastrowid
         self._run("INSERT INTO features VALUES (?, ?, ?)", (row_id, sketch, hashes))
+        return int(row_id or 0)
 
     def confirm(self, row_id: int) -> None:
         """Record that the user gave the label that had been inferred."""
@@ -192,7 +209,7 @@ class Ledger:
         """List a class in the order of pruning. An error that was doubted counts as weight."""
         order = "ORDER BY header_weight + content_weight + 2 * error, identity DESC"
         return [
-            _row(*row) for row in self._run(f"SELECT {_ROW} {_KEPT} {order}", (self.user, label))
+            _row(row) for row in self._run(f"SELECT {_ROW} {_KEPT} {order}", (self.user, label))
         ]
 
     def oldest_pruned(self, count: int) -> list[Row]:
@@ -202,7 +219,7 @@ class Ledger:
             " ORDER BY inferred DESC, learned_at, identity LIMIT ?",
             (self.user, count),
         )
-        return [_row(*row) for row in rows]
+        return [_row(row) for row in rows]
 
     def added_after(self, row_id: int) -> list[tuple[int, Label]]:
         """List the messages with features that were recorded after this one, in order."""
@@ -260,8 +277,7 @@ class Ledger:
         return [Weighted(row_id, Label(label), Weights(*pair)) for row_id, label, *pair in rows]
 
 
-def _row(
-    row_id: int, label: str, inferred: int, version: int, size: int, waits: int, *weights: int
-) -> Row:
+def _row(values: Sequence[Any]) -> Row:
+    row_id, label, inferred, version, size, waits, in_table, *weights = values
     entry = Entry(Label(label), bool(inferred), version)
-    return Row(row_id, entry, size, bool(waits), Weights(*weights))
+    return Row(row_id, entry, size, bool(waits), bool(in_table), Weights(*weights))

@@ -87,23 +87,29 @@ class Model:
         with self._updating(settle=settle, erase=erase) as update:
             yield update
         if settle:
-            self._refit_while_due()
+            self._refit_while_due(update.added)
 
-    def _refit_while_due(self) -> None:
+    def _refit_while_due(self, added: list[int]) -> None:
         """Refit outside the write lock, so that others go on learning."""
-        state = self._state
-        while balance.refit_is_due(state):
-            # If another process is refitting, we need its result only for messages that wait.
-            with self.folder.refitting(wait=any(state.waiting.values())) as is_our_turn:
+        is_due = balance.refit_is_due(self._state)
+        while is_due:
+            # A few messages do without the refit of another process, and many wait for theirs.
+            with self.folder.refitting(wait=len(added) > balance.FEW_MESSAGES) as is_our_turn:
                 if not is_our_turn:
+                    with self._updating(settle=False, erase=False) as update:
+                        update.weigh(added)
                     return
                 with self.folder.reading() as ledger:
-                    if ledger is None or not balance.refit_is_due(ledger.state()):
-                        return
-                    refit = balance.refit(ledger)
-                with self._updating(settle=True, erase=False) as update:
-                    update.adopt(refit)
-            state = update.state
+                    refit = (
+                        ledger and balance.refit_is_due(ledger.state()) and balance.refit(ledger)
+                    )
+                if refit:
+                    with self._updating(settle=True, erase=False) as update:
+                        update.adopt(refit)
+            # Others may have left a refit to us until just now.
+            self.folder.sync()
+            with self.folder.reading() as ledger:
+                is_due = ledger is not None and balance.refit_is_due(ledger.state())
 
     @contextmanager
     def _updating(self, *, settle: bool, erase: bool) -> Iterator[SiteUpdate]:

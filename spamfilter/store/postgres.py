@@ -10,12 +10,13 @@ from psycopg.conninfo import conninfo_to_dict
 
 from spamfilter.errors import ModelFormatError, ModelUnavailableError, SettingsError
 from spamfilter.store.database import BUSY_TIMEOUT_SECONDS, FORMAT_VERSION
-from spamfilter.store.transfer import Record
+from spamfilter.store.transfer import FACTS, Record
 
 Message = tuple[bytes, bytes, Record | None]
 """A user, an identity, and the message unless it was deleted."""
-Summary = tuple[bytes, tuple[int, str, bytes] | None]
+Summary = tuple[bytes, tuple[str, bytes] | None]
 
+EMPTY_REVISION = 1
 HISTORY_DAYS = 30
 """Deletions are remembered this long. A host that is further behind fetches everything."""
 STALLED_WRITER_SECONDS = 120
@@ -24,7 +25,7 @@ STALLED_WRITER_SECONDS = 120
 # A silent network fails in seconds. The URL may say otherwise.
 _CONNECTION_DEFAULTS = {
     "connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5",
-    "tcp_user_timeout": "30000", "application_name": "spamfilter",
+    "tcp_user_timeout": "30000", "application_name": "spamfilter", "client_encoding": "utf8",
 }  # fmt: skip
 _SESSION = f"""
 SET lock_timeout = '{BUSY_TIMEOUT_SECONDS}s';
@@ -51,25 +52,24 @@ CREATE TABLE IF NOT EXISTS spamfilter_messages (
 );
 ALTER TABLE spamfilter_messages ALTER features SET STORAGE EXTERNAL; -- hashes do not compress
 CREATE TABLE IF NOT EXISTS spamfilter_states (
-    user_name bytea PRIMARY KEY, size bigint, json text, layer bytea, revision bigint NOT NULL
+    user_name bytea PRIMARY KEY, json text, layer bytea, revision bigint NOT NULL
 );
 CREATE INDEX IF NOT EXISTS spamfilter_by_age ON spamfilter_commits (made_at);
 CREATE INDEX IF NOT EXISTS spamfilter_changed ON spamfilter_messages (revision);
 CREATE INDEX IF NOT EXISTS spamfilter_deleted ON spamfilter_messages (revision) WHERE label IS NULL;
-INSERT INTO spamfilter_commits SELECT 1, md5(random()::text), {FORMAT_VERSION}
+INSERT INTO spamfilter_commits SELECT {EMPTY_REVISION}, md5(random()::text), {FORMAT_VERSION}
     WHERE NOT EXISTS (SELECT FROM spamfilter_commits);
 """
-_FACTS = Record._fields[2:-1]
 _PUT_MESSAGE = f"""
 INSERT INTO spamfilter_messages AS old VALUES ({", ".join(["%s"] * (len(Record._fields) + 2))})
 ON CONFLICT (user_name, identity) DO UPDATE SET
-    {", ".join(f"{name} = excluded.{name}" for name in (*_FACTS, "revision"))},
+    {", ".join(f"{name} = excluded.{name}" for name in (*FACTS, "revision"))},
     features = coalesce(excluded.features, old.features),
     features_revision = greatest(excluded.features_revision, old.features_revision)
 """
 _PUT_STATE = """
-INSERT INTO spamfilter_states VALUES (%s, %s, %s, %s, %s) ON CONFLICT (user_name) DO UPDATE SET
-    size = excluded.size, json = excluded.json, layer = excluded.layer, revision = excluded.revision
+INSERT INTO spamfilter_states VALUES (%s, %s, %s, %s) ON CONFLICT (user_name) DO UPDATE SET
+    json = excluded.json, layer = excluded.layer, revision = excluded.revision
 """
 _EXPIRE = f"""
 WITH expired AS (
@@ -139,6 +139,11 @@ class Database:
                 with suppress(psycopg.OperationalError):
                     connection.execute("SELECT pg_advisory_unlock_all()")
 
+    def is_unused(self) -> bool:
+        """Tell whether nothing was ever written here."""
+        with self._explained():
+            return self.revision_of(self.latest()) == EMPTY_REVISION
+
     def revision_of(self, token: str) -> int:
         """Return the revision of a commit, or 0 if it is not in the history."""
         query = "SELECT coalesce(max(revision), 0) FROM spamfilter_commits WHERE token = %s"
@@ -148,7 +153,7 @@ class Database:
     def messages(self, since: int) -> Iterator[Message]:
         """Yield the messages that changed after a revision, without features that did not."""
         query = (
-            f"SELECT user_name, identity, {', '.join(_FACTS)},"
+            f"SELECT user_name, identity, {', '.join(FACTS)},"
             " CASE WHEN features_revision > %(since)s THEN features END"
             " FROM spamfilter_messages WHERE revision > %(since)s"
         )
@@ -158,10 +163,10 @@ class Database:
 
     def states(self, since: int) -> Iterator[Summary]:
         """Yield the summaries that changed after a revision."""
-        query = "SELECT user_name, size, json, layer FROM spamfilter_states WHERE revision > %s"
+        query = "SELECT user_name, json, layer FROM spamfilter_states WHERE revision > %s"
         with self._open().cursor("summaries", binary=True) as cursor:
-            for user, size, json, layer in cursor.execute(query, (since,)):
-                yield user, json and (size, json, layer)
+            for user, json, layer in cursor.execute(query, (since,)):
+                yield user, json and (json, layer)
 
     def publish(self, messages: Iterable[Message], states: Iterable[Summary]) -> str:
         """Store changes as the next revision, and return its token."""
@@ -172,14 +177,14 @@ class Database:
             (token, FORMAT_VERSION),
         )
         rows = (
-            record or (user, identity, *[None] * len(_FACTS), b"")
+            record or (user, identity, *[None] * len(FACTS), b"")
             for user, identity, record in messages
         )
         cursor.executemany(
             _PUT_MESSAGE, ((*row, revision, 0 if row[-1] is None else revision) for row in rows)
         )
         cursor.executemany(
-            _PUT_STATE, ((user, *(state or [None] * 3), revision) for user, state in states)
+            _PUT_STATE, ((user, *(state or (None, None)), revision) for user, state in states)
         )
         cursor.execute(_EXPIRE)
         return token

@@ -10,6 +10,8 @@ from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES
 
 SITE = b""
 """The user name of the site's own model."""
+ROW_BYTES, FEATURES_ROW_BYTES = 200, 1_800
+"""What a message takes of the file, and what its features take beyond their size: at most."""
 
 
 class Entry(NamedTuple):
@@ -57,6 +59,7 @@ class State:
     """Those of them that have no weights yet."""
     pruned: dict[Label, int] = field(default_factory=_none_of_each)
     """Those of them that are known only by identity and label."""
+    feature_bytes: int = 0
     weight: int = 0
     """Of all messages."""
     skew: int = 0
@@ -73,3 +76,10 @@ class State:
     def weighed(self) -> dict[Label, int]:
         """The messages that the counts stand for."""
         return {label: self.messages[label] - self.waiting[label] for label in Label}
+
+    @property
+    def stored_bytes(self) -> int:
+        """The room that the messages take. All hosts agree on it, and other users have no say."""
+        messages = sum(self.messages.values())
+        kept = messages - sum(self.pruned.values())
+        return self.feature_bytes + messages * ROW_BYTES + kept * FEATURES_ROW_BYTES

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from spamfilter.errors import SettingsError
+from spamfilter.errors import ModelUnavailableError, SettingsError
 from spamfilter.store import database, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from spamfilter.store.postgres import Database
 
 _URL = re.compile(r"postgres(?:ql)?://(?:([^:@/]*)(?::[^@/]*)?@)?([^@]*)")
-_SECRET_PARAMETER = re.compile(r"[?&]\w*password=[^&]*")
+_SECRET = re.compile(r"(?<=[?&])\w*password=[^&]*&?")
 _COMMIT = "commit"
 
 _WATCH = [
@@ -54,7 +54,9 @@ def without_password(url: str) -> str:
             "the model's URL is not postgresql://USER:PASSWORD@HOST/DATABASE; "
             "name a folder, or write any other @ as %40 and a / in the password as %2F"
         )
-    return f"postgresql://{parts[1] + '@' if parts[1] else ''}{_SECRET_PARAMETER.sub('', parts[2])}"
+    return f"postgresql://{parts[1] + '@' if parts[1] else ''}{_SECRET.sub('', parts[2])}".rstrip(
+        "?&"
+    )
 
 
 class SharedFolder(Folder):
@@ -64,7 +66,6 @@ class SharedFolder(Folder):
         name = without_password(url)
         super().__init__(os.path.join(copies, hashlib.sha256(os.fsencode(name)).hexdigest()[:16]))
         self.name, self._url = name, url
-        self._is_connected = False
         with self.reading() as ledger:
             has_copy = ledger and ledger.note(_COMMIT)
         if not has_copy:
@@ -79,21 +80,25 @@ class SharedFolder(Folder):
                 "a postgresql:// model needs psycopg; install the postgres extra, "
                 "with pip install '.[postgres]' in spamfilter's source folder"
             ) from error
-        self._is_connected = True
         return Database(self._url, self.name)
 
     def close(self) -> None:
         """Release the copy and the connection."""
         super().close()
-        if self._is_connected:
+        if "_database" in vars(self):
             self._database.close()
 
     def sync(self) -> None:
-        """Fetch what other hosts have learned."""
-        latest = self._database.latest()
+        """Fetch what other hosts have learned, but never trade a model for an empty database."""
         with self.reading() as ledger:
-            if ledger and ledger.note(_COMMIT) == latest:
-                return
+            commit, is_taught = (ledger.note(_COMMIT), ledger.users()) if ledger else ("", [])
+        if commit == self._database.latest():
+            return
+        if is_taught and self._database.is_unused():
+            raise ModelUnavailableError(
+                f"the database {self.name} has lost its model; restore it, fill it from this host "
+                f"with 'spamfilter export' and 'import', or delete {self.path} to start afresh"
+            )
         # In this order, so that the snapshot is no older than the copy.
         with super().writing() as ledger, self._database.transaction(writing=False):
             self._fetch(ledger)
@@ -101,7 +106,6 @@ class SharedFolder(Folder):
     @contextmanager
     def writing(self, user: bytes = SITE, *, erase: bool = False) -> Iterator[Ledger]:
         """Change the ledger for all hosts. It is durable in the database on return."""
-        self.sync()  # most of the way, without holding anyone up
         with super().writing(user, erase=erase) as ledger, self._database.transaction(writing=True):
             self._fetch(ledger)
             for statement in _WATCH:
@@ -127,10 +131,8 @@ class SharedFolder(Folder):
                 is_outdated |= transfer.drop(connection, user, identity)
             if record:
                 transfer.put(connection, record)
-        for user, state in self._database.states(since):
-            connection.execute("DELETE FROM states WHERE user = ?", (user,))
-            if state:
-                connection.execute("INSERT INTO states VALUES (?, ?, ?, ?)", (user, *state))
+        for user, summary in self._database.states(since):
+            Ledger(connection, user).put_summary(summary)
         if is_outdated or table.lags(ledger):
             table.save(self.path, ledger, table.sum_ledger(ledger), is_outdated=True)
             database.shrink(connection)
@@ -139,7 +141,6 @@ class SharedFolder(Folder):
     def _publish(self, connection: sqlite3.Connection) -> str:
         changed = connection.execute("SELECT user, identity, max(whole) FROM changed GROUP BY 1, 2")
         keys = changed.fetchall()
-        state_query = "SELECT size, json, layer FROM states WHERE user = ?"
         return self._database.publish(
             (
                 (user, identity, transfer.record(connection, user, identity, whole=whole))
@@ -147,7 +148,7 @@ class SharedFolder(Folder):
                 if identity
             ),
             (
-                (user, connection.execute(state_query, (user,)).fetchone())
+                (user, Ledger(connection, user).summary())
                 for user, identity, _ in keys
                 if not identity
             ),

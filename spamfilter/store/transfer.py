@@ -9,8 +9,6 @@ import numpy as np
 from spamfilter.bayes.copies import sketch
 from spamfilter.store.ledger import HASH_TYPE, Ledger
 
-_FACTS = "label, inferred, tokenizer_version, learned_at, error, header_weight, content_weight"
-
 
 class Record(NamedTuple):
     """All that is true of a learned message on every host."""
@@ -26,6 +24,11 @@ class Record(NamedTuple):
     content_weight: int
     features: bytes | None
     """Empty once pruned. None leaves them as they are."""
+
+
+FACTS = Record._fields[2:-1]
+"""The columns of these names."""
+_FACTS = ", ".join(FACTS)
 
 
 def records(connection: sqlite3.Connection) -> Iterator[Record]:
@@ -68,11 +71,11 @@ def put(connection: sqlite3.Connection, new: Record) -> None:
 
 
 def drop(connection: sqlite3.Connection, user: bytes, identity: bytes) -> bool:
-    """Remove a message if it is there, and tell whether the table's file may hold its weight."""
+    """Remove a message if it is there, and tell whether the table's file holds its weight."""
     ledger = Ledger(connection, user)
     if row := ledger.find(identity):
         ledger.delete(row.id)
-    return row is not None and any(row.weights)
+    return row is not None and row.is_in_table
 
 
 def clear(connection: sqlite3.Connection) -> None:

@@ -5,10 +5,8 @@ import time
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 from spamfilter.store.ledger import Ledger, Row
-from spamfilter.store.records import Entry, State, revise
+from spamfilter.store.records import ROW_BYTES, Entry, State, revise
 
-IDENTITY_ROW_BYTES = 100
-"""About what a pruned message still takes."""
 MAX_IDENTITY_SHARE = 0.25
 """Of the room. Past it, the oldest pruned messages are unknown again."""
 
@@ -19,20 +17,22 @@ class Update:
     def __init__(self, ledger: Ledger, state: State) -> None:
         self.ledger = ledger
         self.state = state
+        self.added: list[int] = []
 
     def learn(self, identity: bytes, taught: Entry, features: Features, sketch: bytes) -> None:
         """Record a message. It counts once it has been weighed."""
         old = self.ledger.find(identity)
         _, entry = revise(old.entry if old else None, taught)
-        if old and old.entry._replace(inferred=entry.inferred) == entry:
+        if old and old.size and old.entry._replace(inferred=entry.inferred) == entry:
             if old.entry != entry:
                 self.ledger.confirm(old.id)
             return
         if old:
             self._delete(old)
-        self.ledger.insert(identity, entry, features, sketch)
+        self.added.append(self.ledger.insert(identity, entry, features, sketch))
         self.state.messages[entry.label] += 1
         self.state.waiting[entry.label] += 1
+        self.state.feature_bytes += features.nbytes
 
     def forget(self, identity: bytes) -> bool:
         """Remove a message, and tell whether it was known."""
@@ -41,23 +41,26 @@ class Update:
             self._delete(old)
         return old is not None
 
-    def _prune(self, excess_bytes: int, room_bytes: int) -> None:
+    def _prune(self, room_bytes: float) -> None:
         """Drop the features of the lightest messages, always from the class that takes more."""
+        state = self.state
         queues = {label: self.ledger.lightest_first(label)[::-1] for label in Label}
         sizes = {label: sum(row.size for row in queues[label]) for label in Label}
-        goal = max(sum(sizes.values()) - excess_bytes, 0)
-        while sum(sizes.values()) > goal:
+        allowed = int(MAX_IDENTITY_SHARE * room_bytes / ROW_BYTES)
+
+        def surplus() -> int:
+            return max(sum(state.pruned.values()) - allowed, 0)
+
+        while state.stored_bytes - surplus() * ROW_BYTES > room_bytes:
             label = max(Label, key=sizes.__getitem__)
             row = queues[label].pop()
             self._take_out(row)
             self.ledger.prune(row.id)
             sizes[label] -= row.size
-            self.state.pruned[label] += 1
-            self.state.pruned_at = int(time.time())
-        allowed = int(MAX_IDENTITY_SHARE * room_bytes / IDENTITY_ROW_BYTES)
-        if (surplus := sum(self.state.pruned.values()) - allowed) > 0:
-            for row in self.ledger.oldest_pruned(surplus):
-                self._delete(row)
+            state.pruned[label] += 1
+            state.pruned_at = int(time.time())
+        for row in self.ledger.oldest_pruned(surplus()) if surplus() else ():
+            self._delete(row)
 
     def _delete(self, row: Row) -> None:
         self._take_out(row)
@@ -68,3 +71,4 @@ class Update:
     def _take_out(self, row: Row) -> None:
         """Prepare for the loss of a message's features."""
         self.state.waiting[row.entry.label] -= row.is_waiting
+        self.state.feature_bytes -= row.size

@@ -5,18 +5,19 @@ from contextlib import contextmanager
 
 from spamfilter.bayes.classifier import Scorer
 from spamfilter.bayes.counts import Counts
-from spamfilter.bayes.layer import Layer, UserClassifier, fit_layer
+from spamfilter.bayes.layer import Layer, Taught, UserClassifier, fit_layer
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.textbook import Textbook
-from spamfilter.bayes.trainer import Weighing, error_of
+from spamfilter.bayes.trainer import Weighing, interleave
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import SettingsError
+from spamfilter.store.balance import PRUNED_TO
 from spamfilter.store.ledger import DamagedLedgerError, Ledger
 from spamfilter.store.model import Model, sketches_of
 from spamfilter.store.update import Update
 
 ROOM_BYTES = 3_000_000
-"""For the features of one user's messages: about 300 of them."""
+"""For the features of one user's messages: about 250 of them."""
 ANCHORS = 300
 """The site's messages of each class that a layer is fitted beside: half of them its hardest."""
 
@@ -56,21 +57,36 @@ class UserModel:
 
 class _LayerUpdate(Update):
     def finish(self, site: Counts) -> None:
-        """Prune what the site's counts already know best, and fit the layer to the rest."""
-        ledger, site_ledger = self.ledger, Ledger(self.ledger.connection)
+        """Fit the layer, and keep within its room by pruning what was easiest to learn."""
+        site_ledger = Ledger(self.ledger.connection)
+        anchors = [
+            (site_ledger.features(row_id), label)
+            for label in (Label.SPAM, Label.HAM)  # ham has the last word
+            for row_id in _anchors(site_ledger, label)
+        ]
+        layer = self._fit(site, anchors)
+        if self.state.stored_bytes > ROOM_BYTES:
+            self._prune(PRUNED_TO * ROOM_BYTES)
+            layer = self._fit(site, anchors)
+        if any(self.state.messages.values()):
+            self.ledger.save_state(self.state, layer.to_bytes())
+        else:
+            self.ledger.put_summary(None)
+
+    def _fit(self, site: Counts, anchors: Taught) -> Layer:
+        ledger = self.ledger
+        new = dict(interleave({label: ledger.waiting(label) for label in Label}))
+        every = interleave({label: ledger.shuffled(label) for label in Label})
+        # New messages come last, so that their errors are those that the user saw.
+        every.sort(key=lambda entry: entry[0] in new)
+        layer, errors = fit_layer(
+            site, [(ledger.features(i), label) for i, label in every], anchors
+        )
         ledger.add_weighings(
-            (row_id, Weighing(error_of(site.score(ledger.features(row_id)), label)))
-            for label in Label
-            for row_id in ledger.waiting(label)
+            (i, Weighing(error)) for (i, _), error in zip(every, errors, strict=True) if i in new
         )
         self.state.waiting = dict.fromkeys(Label, 0)
-        self._prune(ledger.stored_bytes() - ROOM_BYTES, ROOM_BYTES)
-        layer = fit_layer(
-            site,
-            {label: list(map(ledger.features, ledger.shuffled(label))) for label in Label},
-            {label: list(map(ledger.features, _anchors(site_ledger, label))) for label in Label},
-        )
-        ledger.save_state(self.state, layer.to_bytes())
+        return layer
 
 
 def _anchors(site: Ledger, label: Label) -> list[int]:

@@ -34,7 +34,17 @@ class Postgres:
         (self._folder / "password").write_text(PASSWORD)
         if self._owner:
             shutil.chown(self._folder, self._owner)
-        self._run("initdb", "-N", "-U", "mail", "-A", "scram-sha-256", "--pwfile", "password")
+        self._run(
+            "initdb",
+            "-N",
+            "--no-locale",
+            "-U",
+            "mail",
+            "-A",
+            "scram-sha-256",
+            "--pwfile",
+            "password",
+        )
         self.start()
         return self
 

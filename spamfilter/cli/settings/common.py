@@ -27,7 +27,7 @@ MAX_SIZE = Setting[int | None](
     "max_size",
     MEGABYTES,
     None,
-    f"The model's cap, which it remembers. At first: {DEFAULT_MAX_MEGABYTES}.",
+    f"The cap of the site's model, which it remembers. At first: {DEFAULT_MAX_MEGABYTES}.",
 )
 STARTER = Setting("starter", SWITCH, True, "Use the starter model until your own is trained.")
 COST = Setting("lost_ham_cost", POSITIVE, LOST_HAM_COST, "A lost ham is as bad as X missed spam.")
