@@ -6,8 +6,6 @@ from hypothesis import strategies as st
 from test_message import multipart
 
 from spamfilter.features.tokenizer import tokenize, wording
-from spamfilter.mail.markup import hidden, screening, tags
-from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.message import MAX_TEXT_BYTES, parse
 
 HTML = b"Content-Type: text/html\n\n"
@@ -96,15 +94,6 @@ def test_hidden_text_is_left_out_and_reported(template):
 def test_layout_tricks_and_doubtful_styles_hide_nothing(template):
     message = read(template % PROSE)
     assert (message.text.split(), message.defects) == (PROSE.split(), [])
-
-
-@given(st.lists(st.sampled_from(HIDDEN + VISIBLE + ["<b>%s</b>"] * 50), min_size=1, max_size=3))
-def test_the_quick_path_is_taken_only_where_nothing_is_hidden(templates):
-    source = "word"
-    for template in templates:
-        source = template % source
-    document = tags.cut(source, Budget())
-    assert screening.may_hide(document) or not hidden.remove(document, Budget())
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def parse(raw: bytes) -> Message:
     message.text = "".join(reader.texts)
     if reader.hidden_characters:
         defects.append("hidden" if reader.hidden_characters <= PREHEADER_CHARACTERS else "padding")
-    if reader.markup.items < 0:
+    if reader.markup.is_exceeded:
         defects.append("markup")
     if any(map(invisible.splits_a_word, (message.text, *message.fields.get("Subject", ())))):
         defects.append("invisible")

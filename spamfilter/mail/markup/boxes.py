@@ -2,8 +2,12 @@
 
 import re
 
-from spamfilter.mail.markup import tags
-
+BLOCKS = frozenset({
+    "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "div", "dl",
+    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6",
+    "header", "hr", "li", "main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table",
+    "tbody", "td", "tfoot", "th", "thead", "tr", "ul",
+})  # fmt: skip
 MAX_UNSEEN_OPACITY = 0.05
 OFF_SCREEN_PIXELS = 500
 """Moved this far to the left or up, or five times as far to the right."""
@@ -39,7 +43,7 @@ def is_gone(tag: str, values: dict[str, str]) -> bool:
         return True
     is_placed = values.get("position") in ("absolute", "fixed")
     is_box = is_placed or "float" in values or "block" in values.get("display", "")
-    is_box = is_box or (tag in tags.BLOCKS and values.get("display") != "inline")
+    is_box = is_box or (tag in BLOCKS and values.get("display") != "inline")
     return bool(
         _is_off_screen(values, is_box)
         or (is_box and not tag.startswith("t") and _is_collapsed(values))  # cells grow to fit

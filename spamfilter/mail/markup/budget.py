@@ -4,15 +4,20 @@ from dataclasses import dataclass
 
 MAX_MARKUP_ITEMS = 200_000
 """Tags, comments, style rules and their uses. A long newsletter has 5,000."""
+MAX_COPIED_CHARACTERS = 1_500_000
+"""Of formatting tags, if each were left open and so copied after every other tag."""
 
 
 @dataclass(slots=True)
 class Budget:
-    """The items that may still be read."""
+    """What may still be read."""
 
     items: int = MAX_MARKUP_ITEMS
+    copies: int = MAX_COPIED_CHARACTERS
+    is_exceeded: bool = False
 
     def spend(self, items: int) -> bool:
         """Tell whether there was enough."""
         self.items -= items
+        self.is_exceeded |= self.items < 0
         return self.items >= 0

@@ -3,6 +3,7 @@
 import re
 from colorsys import hls_to_rgb
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_UNSEEN_DIFFERENCE = 16
@@ -29,6 +30,7 @@ BLACK, WHITE, TRANSPARENT = Colour(0, 0, 0), Colour(255, 255, 255), Colour(0, 0,
 _COMMON = {"black": BLACK, "white": WHITE, "transparent": TRANSPARENT, "none": TRANSPARENT}
 
 
+@lru_cache(maxsize=1024)
 def read(value: str) -> Colour | None:
     """Return the colour that a lower-case value names, if it is one that we know."""
     if value in _COMMON:

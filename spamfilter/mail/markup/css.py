@@ -2,7 +2,8 @@
 
 Rules for a tag, a class or an id are followed. A rule that may or may not apply, under a media
 query or a longer selector, can only reveal: it gives its properties the value `UNKNOWN`.
-tinycss2 alone would take several times as long as we may take to classify.
+tinycss2 alone would take several times as long as we may take to classify, and lexbor's selectors
+would walk the tree once for each rule.
 """
 
 import re
@@ -41,7 +42,6 @@ _HTML_COMMENT_MARK = re.compile("<!--|-->")  # hid style sheets from the first b
 _FONT_SIZE = re.compile(r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])")
 _BACKGROUND_KEYWORD = re.compile(r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)")
 _EVERY_SCREEN = re.compile(r"(?:@media\s++)?(?:only\s++)?(?:all|screen)")
-_MEDIA = re.compile(r"""media\s*=\s*["']?([^"']*)""")
 _SIMPLE_SELECTOR = re.compile(r"(?:\*|[\w-]*+)(?:[.#][\w-]++)?")
 _QUALIFIER = re.compile(r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+")
 _PASSING_STATE = re.compile(r":(?:hover|active|focus|visited|before|after)")
@@ -94,18 +94,18 @@ def cascade(layers: Iterable[Declarations]) -> Declarations:
 class Sheet:
     """The style elements of one document."""
 
-    def __init__(self, elements: Iterable[str], budget: Budget) -> None:
+    def __init__(self, budget: Budget) -> None:
         self.rules: dict[str, Declarations] = {}
         self._budget = budget
-        for element in elements:
-            attributes, _, css = _plain(element).partition(">")
-            media = _MEDIA.search(attributes)
-            for selectors, block, is_certain in self._rules(css, media[1] if media else "all"):
-                self._add(selectors, block, is_certain)
+
+    def add(self, css: str, media: str) -> None:
+        """Read a style element."""
+        for selectors, block, is_certain in self._rules(_plain(css), media.lower()):
+            self._add_rule(selectors, block, is_certain)
 
     def matching(self, tag: str, classes: str, identifier: str) -> list[Declarations]:
         """Return the rules for an element."""
-        marks = ["", f"#{identifier}", *(f".{name}" for name in classes.split())]
+        marks = ["", f"#{identifier.lower()}", *(f".{name}" for name in classes.lower().split())]
         keys = [key for mark in marks for key in (mark, tag + mark) if key in self.rules]
         return [self.rules[key] for key in keys] if self._budget.spend(len(keys)) else []
 
@@ -125,7 +125,7 @@ class Sheet:
                 if not prelude.startswith("@"):
                     yield prelude, piece[1], is_certain
 
-    def _add(self, selectors: str, block: str, is_certain: bool) -> None:
+    def _add_rule(self, selectors: str, block: str, is_certain: bool) -> None:
         declared = declarations(block, 0).items()
         order = -self._budget.items  # grows with each rule
         for selector in map(str.strip, selectors.split(",") if declared else ()):

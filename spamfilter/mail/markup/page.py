@@ -1,26 +1,32 @@
 """Read an HTML part as a mail reader shows it."""
 
-import re
-from collections.abc import Iterator
-from itertools import compress, count, islice, repeat
+from itertools import groupby, islice
 from typing import NamedTuple
 
-from spamfilter.mail.markup import hidden, screening, tags
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from spamfilter.mail.invisible import IGNORABLE
+from spamfilter.mail.markup import parsing
+from spamfilter.mail.markup.boxes import BLOCKS
 from spamfilter.mail.markup.budget import Budget
+from spamfilter.mail.markup.css import Sheet
+from spamfilter.mail.markup.styles import PLAIN, Attributes, Look, Style, Styles, inherit
 
 MAX_LAYOUT_TAGS = 40
 """Kept as a sample of how the page is built."""
-MAX_LAYOUT_CHARACTERS = 3_000
-_MAX_TAGS_BEFORE_LINK_TEXT = 20
+_MAX_LAYOUT_TAG_CHARACTERS, _MAX_LAYOUT_VALUE_CHARACTERS = 13, 200
+_OPENING_CHARACTERS = 3_000
 
-_HREF, _SRC, _WIDTH, _HEIGHT = map(tags.attribute_named, ("href", "src", "width", "height"))
+_SKIPPED = frozenset({*parsing.NEVER_TEXT, "-comment", ""})
+_GAPS = dict.fromkeys((*BLOCKS, "br", "img", "option"), " ")
+"""Any other element may sit inside a word without splitting it."""
+_ONE_PIXEL = ("0", "1", "0px", "1px")
+_IMPLIED = ("html", "head", "body", "tbody")
 # Not alt, title, class or any made-up name: those can hold prose that nobody sees.
-_LAYOUT = re.compile(
-    r"""<[a-z][a-z0-9:]{0,12}|(?<= )(?:align|valign|bgcolor|border|cellpadding|cellspacing|color"""
-    r"""|colspan|face|height|width|size|style|target|type|href|src)"""
-    r"""=(?:"[^"<]{0,200}|'[^'<]{0,200}|[^\s<]{0,20})""",
-    re.IGNORECASE | re.ASCII,
-)
+_LAYOUT = frozenset({
+    "align", "valign", "bgcolor", "border", "cellpadding", "cellspacing", "color", "colspan",
+    "face", "height", "width", "size", "style", "target", "type", "href", "src",
+})  # fmt: skip
 
 
 class Page(NamedTuple):
@@ -36,55 +42,105 @@ class Page(NamedTuple):
 
 def render(source: str, budget: Budget) -> Page:
     """Read a document. Past the budget, all text counts as visible."""
-    document = tags.cut(source, budget)
-    hidden_characters = hidden.remove(document, budget) if screening.may_hide(document) else 0
-    images = list(_images(document))
-    pieces = [""] * (2 * len(document.texts) - 1)
-    pieces[::2] = document.texts
-    pieces[1::2] = map(tags.SEPARATORS.get, document.names, repeat(""))
-    text = tags.unescape_text("".join(pieces) + document.overflow)
-    return Page(text, list(_links(document)), images, _layout(document), hidden_characters)
+    reader = _Reader(budget)
+    look = Look()
+    for piece in parsing.pieces(source, budget):
+        if isinstance(piece, str):
+            reader.texts.append(piece)
+        else:
+            reader.read(piece, look)
+        look = Look(colour=None, background=None)  # a later piece may lie inside anything
+    links = reader.links
+    if len(links) > 1 and len(links) > source.count("<a") + source.count("<A"):
+        links = [link for link, _ in groupby(links)]  # one was left open, and so copied
+    hidden = IGNORABLE.sub("", "".join("".join(reader.hidden).split()))
+    layout = _layout(reader.elements, source[:_OPENING_CHARACTERS].lower())
+    return Page("".join(reader.texts), links, reader.images, layout, len(hidden))
 
 
-def _each(tag: str, document: tags.Document) -> list[tuple[int, str]]:
-    places = compress(count(), map(tag.__eq__, document.names))
-    return [(index, document.attributes[index] or "") for index in places]
+class _Reader:
+    """Sorts what the trees of one document hold into the shown and the hidden."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.texts: list[str] = []
+        self.hidden: list[str] = []
+        self.links: list[str] = []
+        self.images: list[str] = []
+        self.elements: list[tuple[str, Attributes]] = []
+        self._sheet = Sheet(budget)
+        self._empty_link: int | None = None
+        """The place in `elements` of the open link, until it shows something to click."""
+
+    def read(self, tree: LexborHTMLParser, look: Look) -> None:
+        for element in tree.tags("style"):
+            self._sheet.add(element.text(deep=False), element.attrs.sget("media", "all"))
+        styles, node = Styles(self._sheet), tree.root
+        # For each open element: what follows it, the look around it, its tag and the gap after it.
+        outer: list[tuple[LexborNode | None, Look, str, str]] = []
+        while node is not None or outer:
+            if node is None:
+                node, look, tag, gap = outer.pop()
+                self.texts.append(gap)
+                if self._empty_link is not None and tag == "a":
+                    del self.elements[self._empty_link]
+                    self._empty_link = None
+            elif (text := node.text_content) is not None:
+                self._sort_text(text, look)
+                node = node.next
+            elif (tag := node.tag or "") in _SKIPPED:
+                node = node.next
+            else:
+                tag, attributes = parsing.ORIGINAL_TAGS.get(tag, tag), node.attributes
+                style = styles.of(tag, attributes)
+                inner = look if style is PLAIN else inherit(look, style)
+                gap = self._open(tag, attributes, style, inner)
+                self.texts.append(gap)
+                outer.append((node.next, look, tag, gap))
+                if tag == "template" and node.first_child is None:
+                    self.hidden += [content.text() for content in node.template_fragments()]
+                node, look = node.first_child, inner
+
+    def _sort_text(self, text: str, look: Look) -> None:
+        if look.is_legible:
+            self.texts.append(text)
+            if self._empty_link is not None and text.strip(" \t\n"):
+                self._keep_link(self._empty_link)
+        elif text.isspace() and not look.is_gone:
+            self.texts.append(text)
+        else:
+            self.hidden.append(text)  # leaves no gap, so the word around it is whole again
+
+    def _open(self, tag: str, attributes: Attributes, style: Style, look: Look) -> str:
+        """Note an element if it is seen, and return the gap on each side of it."""
+        if look.is_gone or (style.is_inline and tag in BLOCKS):
+            return ""
+        if tag == "img" and not look.is_veiled:
+            if attributes.get("width") in _ONE_PIXEL and attributes.get("height") in _ONE_PIXEL:
+                return ""
+            if address := attributes.get("src"):
+                self.images.append(address.strip())
+            if self._empty_link is not None:
+                self._keep_link(self._empty_link)
+        elif tag == "a" and not look.is_veiled:
+            self._empty_link = len(self.elements)
+        elif not look.is_legible:
+            return _GAPS.get(tag, "")
+        self.elements.append((tag, attributes))
+        return _GAPS.get(tag, "")
+
+    def _keep_link(self, place: int) -> None:
+        if address := self.elements[place][1].get("href"):
+            self.links.append(address.strip())
+        self._empty_link = None
 
 
-def _images(document: tags.Document) -> Iterator[str]:
-    """Yield the addresses of images, and blank the tags of those too small to see."""
-    for index, attributes in _each("img", document):
-        if _is_one_pixel(_WIDTH.match(attributes)) and _is_one_pixel(_HEIGHT.match(attributes)):
-            document.names[index] = ""
-        elif source := _SRC.match(attributes):
-            yield tags.unquote(source[1])
-
-
-def _is_one_pixel(side: re.Match[str] | None) -> bool:
-    return side is not None and side[1].strip("\"'") in ("0", "1", "0px", "1px")
-
-
-def _links(document: tags.Document) -> Iterator[str]:
-    """Yield the addresses of links, and blank the tags of those with nothing to click."""
-    for index, attributes in _each("a", document):
-        if not _has_content(document, index + 1):
-            document.names[index] = ""
-        elif address := _HREF.match(attributes):
-            yield tags.unquote(address[1])
-
-
-def _has_content(document: tags.Document, start: int) -> bool:
-    for index in range(start, start + _MAX_TAGS_BEFORE_LINK_TEXT):
-        following = document.names[index] if index < len(document.names) else "/a"
-        if following == "img" or document.texts[index].strip():
-            return True
-        if following in ("a", "/a"):
-            return False
-    return True
-
-
-def _layout(document: tags.Document) -> str:
-    pairs = zip(document.names, document.attributes, strict=True)
-    opening = (f"<{name}{attributes}" for name, attributes in pairs if name[:1] not in "/")
-    source = "".join(islice(opening, MAX_LAYOUT_TAGS))
-    return " ".join(_LAYOUT.findall(source, 0, MAX_LAYOUT_CHARACTERS))
+def _layout(elements: list[tuple[str, Attributes]], opening: str) -> str:
+    implied = [tag for tag in _IMPLIED if f"<{tag}" not in opening]
+    written = (element for element in elements if element[0] not in implied)
+    words = []
+    for tag, attributes in islice(written, MAX_LAYOUT_TAGS):
+        words.append("<" + tag.partition("-")[0][:_MAX_LAYOUT_TAG_CHARACTERS])
+        for name, value in attributes.items():
+            if name in _LAYOUT and value:
+                words.append(f'{name}="{value[:_MAX_LAYOUT_VALUE_CHARACTERS]}')
+    return " ".join(words)

@@ -1,10 +1,9 @@
 """Work out what an element's styles do to the visibility of its text. In doubt, it is visible."""
 
-import re
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from spamfilter.mail.markup import boxes, colours, css, tags
+from spamfilter.mail.markup import boxes, colours, css
 from spamfilter.mail.markup.colours import TRANSPARENT, Colour
 
 NORMAL_FONT_PIXELS = 16.0
@@ -13,9 +12,9 @@ _MAX_CACHED_CHARACTERS = 1_000
 
 _FONT_SHARES = {"em": 1, "%": 0.01, "ex": 0.5}
 _INHERITED = frozenset({"inherit", "unset", "currentcolor"})
-_ADDRESS = re.compile(r' (?:href|src|alt|HREF|SRC|ALT)="[^"]*+"')
 
-NEVER_SHOWN = frozenset({"template", "datalist"})
+Value = str | None
+Attributes = dict[str, Value]
 
 _PAINTED = {"bgcolor": "background-color", "background": "background-image"}
 _FROM_ATTRIBUTES = {
@@ -23,11 +22,12 @@ _FROM_ATTRIBUTES = {
     "body": _PAINTED | {"text": "color"},
     **dict.fromkeys(("table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"), _PAINTED),
 }
-_STYLING = frozenset({"style", "class", "id", "hidden", "color", "size", "text", *_PAINTED})
+_STYLING = ("style", "color", "size", "text", *_PAINTED)
+_KEY = ("class", "id", *_STYLING)
 # Links have a colour of their own. Controls, and tables in quirks mode, inherit no font either.
 _DEFAULTS = (
     {"a": {"color": css.UNKNOWN}, "mark": {"background-color": css.UNKNOWN}}
-    | {name: {"display": "none"} for name in NEVER_SHOWN}
+    | {name: {"display": "none"} for name in ("template", "datalist")}
     | {
         name: {"color": css.UNKNOWN, "font-size": css.UNKNOWN}
         for name in ("table", "button", "select", "textarea")
@@ -65,10 +65,9 @@ class Look(NamedTuple):
     is_legible: bool = True
 
 
+@lru_cache(maxsize=4096)
 def inherit(parent: Look, style: Style) -> Look:
     """Return the look inside an element."""
-    if style is PLAIN:
-        return parent
     is_gone = parent.is_gone or style.is_gone
     is_veiled = parent.is_veiled if style.is_veiled is None else style.is_veiled
     size = parent.font_pixels * style.font_share + style.font_pixels
@@ -80,42 +79,46 @@ def inherit(parent: Look, style: Style) -> Look:
 
 
 class Styles:
-    """The styles of one document's start tags."""
+    """Resolves the styles of elements under one sheet."""
 
     def __init__(self, sheet: css.Sheet) -> None:
-        self._sheet = sheet
-        self._known: dict[tuple[str, str], Style] = {}
+        self._rules = sheet.rules
+        self._names = {*_STYLING, "hidden", *(("class", "id") if sheet.rules else ())}
+        self._resolve = cache(partial(_resolve, sheet))
 
-    def of(self, tag: str, attributes: str) -> Style:
-        """Resolve the style of a start tag."""
-        if tag in ("a", "img"):
-            attributes = _ADDRESS.sub("", attributes)  # all that most of them differ by
-        style = self._known.get((tag, attributes))
-        if style is None:
-            is_short = len(tag) + len(attributes) <= _MAX_CACHED_CHARACTERS
-            read = _own_style if is_short else _own_style.__wrapped__
-            style, declared, classes, identifier = read(tag, attributes)
-            if self._sheet.rules and (rules := self._sheet.matching(tag, classes, identifier)):
-                style = _interpret(tag, css.cascade((*rules, declared)))
-            self._known[tag, attributes] = style
-        return style
+    def of(self, tag: str, attributes: Attributes) -> Style:
+        """Return what an element changes."""
+        is_bare = self._names.isdisjoint(attributes) and tag not in _DEFAULTS
+        if is_bare and tag not in self._rules and "" not in self._rules:
+            return PLAIN
+        return self._resolve(tag, "hidden" in attributes, *map(attributes.get, _KEY))
+
+
+def _resolve(
+    sheet: css.Sheet, tag: str, is_hidden: bool, classes: Value, identifier: Value, *values: Value
+) -> Style:
+    is_short = len(tag) + sum(map(len, filter(None, values))) <= _MAX_CACHED_CHARACTERS
+    style, declared = (_own_style if is_short else _own_style.__wrapped__)(tag, is_hidden, values)
+    if sheet.rules and (rules := sheet.matching(tag, classes or "", identifier or "")):
+        return _interpret(tag, css.cascade((*rules, declared)))
+    return style
 
 
 @lru_cache(maxsize=4096)
-def _own_style(tag: str, source: str) -> tuple[Style, css.Declarations, str, str]:
-    pairs = reversed(tags.ATTRIBUTE.findall(source.lower()))  # the first of a name counts
-    attributes = {name: tags.unquote(value).lower() for name, value in pairs if name in _STYLING}
+def _own_style(
+    tag: str, is_hidden: bool, values: tuple[Value, ...]
+) -> tuple[Style, css.Declarations]:
+    attributes = dict(zip(_STYLING, values, strict=True))
     implied = dict(_DEFAULTS.get(tag, ()))
     for attribute, name in _FROM_ATTRIBUTES.get(tag, {}).items():
-        if value := attributes.get(attribute):
+        if value := (attributes[attribute] or "").strip().lower():
             implied[name] = css.UNKNOWN if attribute == "size" else value
-    if "hidden" in attributes:
+    if is_hidden:
         implied["display"] = "none"
     declared = {name: ((False, css.FROM_ATTRIBUTE, 0), value) for name, value in implied.items()}
-    if "style" in attributes:
-        declared |= css.declarations(attributes["style"], css.INLINE)
-    classes, identifier = attributes.get("class", ""), attributes.get("id", "")
-    return _interpret(tag, declared), declared, classes, identifier
+    if inline := attributes["style"]:
+        declared |= css.declarations(inline, css.INLINE)
+    return _interpret(tag, declared), declared
 
 
 def _interpret(tag: str, declared: css.Declarations) -> Style:
@@ -134,12 +137,6 @@ def _interpret(tag: str, declared: css.Declarations) -> Style:
         background=_background(values),
         is_inline=values.get("display") == "inline",
     )
-
-
-def may_shrink_text(font_size: str) -> bool:
-    """Tell whether a size is illegible, or could become so by being applied again and again."""
-    share, pixels = _font_size(font_size)
-    return share < 1 and pixels < MIN_LEGIBLE_PIXELS
 
 
 def _font_size(value: str) -> tuple[float, float]:

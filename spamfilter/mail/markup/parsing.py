@@ -1,0 +1,98 @@
+"""Give HTML to lexbor in pieces on which it cannot take long.
+
+It takes quadratic time on deep nesting and on the attributes of one element. It can take gigabytes,
+as it copies open formatting elements into each later paragraph, and a text each time that it grows.
+"""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from spamfilter.mail.markup.budget import MAX_MARKUP_ITEMS, Budget
+
+MAX_PIECE_TAGS = 5_000
+"""Bounds the depth. Tags in comments may double it."""
+MAX_TAGS_TIMES_CHARACTERS = 500_000_000
+MAX_ATTRIBUTES = 256
+MAX_ROOT_TAGS = 30
+"""The attributes of all `html` and `body` tags add up."""
+_MAX_UNCHECKED_CHARACTERS = 20_000
+"""Too few to hold a harmful number of attributes, if it happens once in a message."""
+
+NEVER_TEXT = ("style", "script", "title", "iframe", "noembed", "noframes")
+_RENAMED = "x-"
+"""Makes a formatting tag a plain inline element, which is never copied."""
+_FORMATTING_TAGS = (
+    "a", "b", "font", "i", "u", "strong", "em", "big", "code", "nobr", "s", "small", "strike", "tt",
+)  # fmt: skip
+ORIGINAL_TAGS = {_RENAMED + tag: tag for tag in _FORMATTING_TAGS}
+_REOPENED = "<table><td>" * 10  # cells outside a table would run together
+
+_FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
+_VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s<>]*+)"""
+# Few messages need the patterns that are not compiled here. `_MARKUP` only cuts and strips.
+_RAW_TEXT = "|".join(rf"{name}[\s/>].*?(?=</{name}|\Z)" for name in NEVER_TEXT)
+_COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))"
+_MARKUP = rf"<(?:{_RAW_TEXT}|{_COMMENT}|/?[a-z](?>[^>=]++|{_VALUE})*+>?|[!?/][^>]*+>?)"
+_TAGS = rf"(?=.)(?>[^<]*+(?>{_MARKUP}|<|\Z)){{1,%d}}+"
+_CROWDED_TAG = rf"<[a-z](?>[\s/]*+(?:<|[^\s/<>=]++\s*+(?:{_VALUE})?|=)){{{MAX_ATTRIBUTES}}}"
+_FORMATTING = rf"(?:{'|'.join(_FORMATTING_TAGS)})(?=[\s/>])"
+_FORMATTING_TAG = re.compile(
+    rf"""<(?!/){_FORMATTING}[^<>=]*+(?>=\s*+(?:"[^"<]*+"?|'[^'<]*+'?|[^\s<>]*+)[^<>=]*+)*+>?""",
+    _FLAGS,
+)
+
+
+def pieces(source: str, budget: Budget) -> Iterator[LexborHTMLParser | str]:
+    """Yield the tree of each piece or, past a limit, its text. Most documents are one piece."""
+    most = min(MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(source) + 1))
+    is_short = len(source) <= most or source.count("<") <= most
+    for number, piece in enumerate([source] if is_short else _cut(source, most)):
+        tags = piece.count("<")
+        is_small = len(piece) <= _MAX_UNCHECKED_CHARACTERS and budget.items == MAX_MARKUP_ITEMS
+        if budget.spend(tags) and ((is_small and is_short) or _is_harmless(piece, tags)):
+            yield _parse((_REOPENED if number else "") + _limit_copies(piece, tags, budget))
+        else:
+            budget.is_exceeded = True
+            text = re.sub(_MARKUP, "", piece.replace("><", "> <"), flags=_FLAGS)
+            yield _parse(text.replace("<", "&lt;")).text()
+
+
+def _cut(source: str, tags: int) -> Iterator[str]:
+    return (found[0] for found in re.finditer(_TAGS % tags, source, _FLAGS))
+
+
+def _parse(source: str) -> LexborHTMLParser:
+    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _is_harmless(piece: str, tags: int) -> bool:
+    return (
+        tags <= min(2 * MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(piece) + 1))
+        and len(re.findall("<(?:html|body)", piece, _FLAGS)) <= MAX_ROOT_TAGS
+        and not re.search(_CROWDED_TAG, piece, _FLAGS)
+    )
+
+
+def _limit_copies(piece: str, tags: int, budget: Budget) -> str:
+    copies = len(piece) * tags
+    if copies > budget.copies // 2:
+        copies = _most_left_open(piece) * tags
+    if copies <= budget.copies:
+        budget.copies -= copies
+        return piece
+    piece = re.sub(f"<(?={_FORMATTING})", f"<{_RENAMED}", piece, flags=_FLAGS)
+    return re.sub(f"</(?={_FORMATTING})", f"</{_RENAMED}", piece, flags=_FLAGS)
+
+
+def _most_left_open(piece: str) -> int:
+    """Measure the longest link and the other distinct tags (HTML Standard section 13.2.4.3)."""
+    link = others = 0
+    for tag in set(_FORMATTING_TAG.findall(piece)):
+        size = len(tag) if tag[-1] == ">" else len(piece)  # cut short by a "<" inside it
+        if tag[1] in "aA":
+            link = max(link, size)
+        else:
+            others += size
+    return link + others
