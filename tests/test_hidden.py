@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from test_message import multipart
 
 from spamfilter.features.tokenizer import tokenize, wording
+from spamfilter.mail.markup.parsing import MAX_PIECE_TAGS
 from spamfilter.mail.message import MAX_TEXT_BYTES, parse
 
 HTML = b"Content-Type: text/html\n\n"
@@ -47,6 +48,7 @@ HIDDEN = [
     "<style>#a{display:none} .a{display:block}</style><div id=a class=a>%s</div>",
     "<style>.a{display:none!important}</style><div class=a style='display:block'>%s</div>",
     "<div><p><font color=white><p>%s</font></div>",
+    "<table><td hidden><table><td></tr></td>%s</table></table>",
 ]
 VISIBLE = [
     *styled("mso-hide:all", "font-size:9px", "color:#ccc", "opacity:.5", "height:0"),
@@ -80,6 +82,8 @@ VISIBLE = [
     "<img hidden><br hidden>%s",
     "<a title='<!--'>%s</a>",
     "<!-->%s",
+    "<table><div hidden><tr><td>%s</table>",
+    "<svg><g style='display:none'/><text>%s</text></svg>",
 ]
 
 
@@ -121,6 +125,22 @@ def test_hidden_markup_and_attributes_are_no_route_for_evidence():
     assert padded == plain
     assert read(PITCH.replace("<p", f'<p title="{PROSE}" class="{PROSE}" {PROSE}')) == plain
     assert read(f'<a href=//bank.example style="color:#fff">{PROSE}</a>').links == []
+
+
+def test_a_tag_that_browsers_ignore_splits_no_word():
+    assert read("ch</div>ea<td>p").text.split() == ["cheap"]
+
+
+def test_a_document_in_pieces_keeps_its_words_apart_and_its_light_text():
+    cells = "<td><font color=white>word</font></td><td>more</td>" * MAX_PIECE_TAGS
+    message = read(f"<table bgcolor=navy>{cells}</table><p hidden>{PROSE}")
+    assert message.text.split() == ["word", "more"] * MAX_PIECE_TAGS
+    assert message.defects == ["hidden"]
+
+
+def test_a_rule_for_tables_does_not_hide_a_later_piece():
+    message = read("<style>table{display:none}</style>" + "<br>" * MAX_PIECE_TAGS + PITCH)
+    assert message.text.split() == ["cheap", "pills", "here"]
 
 
 def test_a_picture_in_a_wrapper_without_font_size_is_seen():

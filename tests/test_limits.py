@@ -24,6 +24,10 @@ def nested(depth):
     return b"".join(level % (n, n) for n in range(depth)) + b"\nreadable\n"
 
 
+def numbered(template, count):
+    return b"".join(template % n for n in range(count))
+
+
 def with_attachment(size):
     picture = b"Content-Type: image/png\nContent-Transfer-Encoding: base64\n\n"
     return multipart(
@@ -49,8 +53,11 @@ def assert_passes(raw, mebibytes, forged_at=0):
         lambda: b"Subject: " + b"a" * 50_000_000,
         lambda: nested(20_000),
         lambda: HTML + b"<div hidden>" * 1_000_000,
+        lambda: HTML + b"<p>" + numbered(b"<b id=%d>", 2_000) + b"<p>x" * 20_000,
+        lambda: HTML + b"<p><a href='>" + b"x" * 1_000_000 + b"<'>" + b"<p>x" * 4_000,
+        lambda: HTML + b"x" * 3_000_000 + b"<table>" + b"x<tr a=b>" * 4_000,
     ],
-    ids=["line", "field", "parts", "tags"],
+    ids=["line", "field", "parts", "tags", "open tags", "open link", "growing text"],
 )
 def test_hostile_mail_passes_whole(make):
     assert_passes(make(), 1024)
@@ -81,9 +88,12 @@ def test_what_follows_long_headers_and_deep_nesting_is_read():
         (lambda: multipart(b"mixed", *[b"\nreadable"] * MAX_PARTS), "parts"),
         (lambda: multipart(b"mixed", b"\nreadable" + b"\n--\n--x" * MAX_DASHED_LINES), "parts"),
         (lambda: HTML + b"<b>" * 300_000 + b"readable", "markup"),
+        (lambda: HTML + b"<p" + numbered(b" a%d", 300_000) + b">readable", "markup"),
+        (lambda: HTML + numbered(b"<body a%d>", 4_000) + b"readable", "markup"),
+        (lambda: HTML + b"<style>" + b"<div>" * 20_000 + b"</style>readable", "markup"),
         (lambda: b"\nreadable" + b" " * MAX_READ_BYTES, "size"),
     ],
-    ids=["parts", "dashes", "tags", "size"],
+    ids=["parts", "dashes", "tags", "attributes", "bodies", "uncut tags", "size"],
 )
 def test_past_a_limit_what_was_read_is_kept(make, defect):
     message = parse(make())

@@ -1,7 +1,7 @@
 """Decode header fields as mail readers do, bent rules included.
 
 fast-mail-parser only decodes file names. It stops at a stray line, and leaves alone the encoded
-words that touch other text, lack padding or cut a character in two.
+words that touch other text, lack padding or cut a character in two. It is no quicker.
 """
 
 import binascii

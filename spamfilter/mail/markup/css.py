@@ -34,25 +34,26 @@ _PROPERTIES = {name: name for name in (
 _REVEAL_NOTHING = frozenset({"none", "hidden", "0", "0px"})
 
 _STRING = r""""[^"\n]*+"?|'[^'\n]*+'?"""
-_COMMENT = re.compile(rf"({_STRING}|url\([^)]*+)|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|([g-z-]))")
 _DECLARATION = re.compile(rf"""([^:;]*+):?((?>[^;"'(]++|{_STRING}|\([^)]*+\)?)*+);?""")
 _BEFORE_BRACE = re.compile(rf"""((?>[^{{}}"']++|{_STRING})*+)([{{}}]|\Z)""")
-_HTML_COMMENT_MARK = re.compile("<!--|-->")  # hid style sheets from the first browsers
-_FONT_SIZE = re.compile(r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])")
-_BACKGROUND_KEYWORD = re.compile(r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)")
-_EVERY_SCREEN = re.compile(r"(?:@media\s++)?(?:only\s++)?(?:all|screen)")
 _SIMPLE_SELECTOR = re.compile(r"(?:\*|[\w-]*+)(?:[.#][\w-]++)?")
-_QUALIFIER = re.compile(r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+")
-_PASSING_STATE = re.compile(r":(?:hover|active|focus|visited|before|after)")
+# Few messages need these, so the hook does not wait for them to compile.
+_COMMENT = rf"(?s)({_STRING}|url\([^)]*+)|/\*.*?(?:\*/|\Z)"
+_ESCAPE = r"\\(?:0{0,4}([2-7][0-9a-f])\s?|([g-z-]))"
+_HTML_COMMENT_MARK = "<!--|-->"  # hid style sheets from the first browsers
+_FONT_SIZE = r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])"
+_BACKGROUND_KEYWORD = r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)"
+_EVERY_SCREEN = r"(?:@media\s++)?(?:only\s++)?(?:all|screen)"
+_QUALIFIER = r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+"
+_PASSING_STATE = r":(?:hover|active|focus|visited|before|after)"
 
 
 def _plain(css: str) -> str:
     css = css.lower()
     if "/*" in css:
-        css = _COMMENT.sub(r"\1", css)
+        css = re.sub(_COMMENT, r"\1", css)
     if "\\" in css:
-        css = _ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), css)
+        css = re.sub(_ESCAPE, lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), css)
     return css
 
 
@@ -71,12 +72,12 @@ def declarations(css: str, specificity: int, order: int = 0) -> Declarations:
 
 def _longhands(name: str, value: str) -> Iterable[tuple[str, str]]:
     if name == "font":
-        size = _FONT_SIZE.search(value)
+        size = re.search(_FONT_SIZE, value)
         return [("font-size", size[1] if size else UNKNOWN)]
     if name == "background":
         if "url(" in value or "gradient(" in value:
             return [("background-image", value)]
-        colour = value if "(" in value else _BACKGROUND_KEYWORD.sub("", value).strip()
+        colour = value if "(" in value else re.sub(_BACKGROUND_KEYWORD, "", value).strip()
         return [("background-image", "none"), ("background-color", colour or "none")]
     return [(name, value)]
 
@@ -111,14 +112,14 @@ class Sheet:
 
     def _rules(self, css: str, media: str) -> Iterator[tuple[str, str, bool]]:
         # Each open block's prelude, and whether all that surrounds it is certain to apply.
-        blocks = [("@", bool(_EVERY_SCREEN.fullmatch(media.strip())))]
+        blocks = [("@", bool(re.fullmatch(_EVERY_SCREEN, media.strip())))]
         for piece in _BEFORE_BRACE.finditer(css):
             prelude, is_certain = blocks[-1]
             if piece[2] == "{":
                 if not self._budget.spend(1 + piece[1].count(",")):
                     return
-                opened = _HTML_COMMENT_MARK.sub("", piece[1].rpartition(";")[2]).strip()
-                applies = not opened.startswith("@") or bool(_EVERY_SCREEN.fullmatch(opened))
+                opened = re.sub(_HTML_COMMENT_MARK, "", piece[1].rpartition(";")[2]).strip()
+                applies = not opened.startswith("@") or bool(re.fullmatch(_EVERY_SCREEN, opened))
                 blocks.append((opened, is_certain and applies and prelude.startswith("@")))
             elif len(blocks) > 1:
                 blocks.pop()
@@ -129,7 +130,7 @@ class Sheet:
         declared = declarations(block, 0).items()
         order = -self._budget.items  # grows with each rule
         for selector in map(str.strip, selectors.split(",") if declared else ()):
-            if not selector or _PASSING_STATE.search(selector):
+            if not selector or re.search(_PASSING_STATE, selector):
                 continue
             if is_certain and _SIMPLE_SELECTOR.fullmatch(selector):
                 key = selector.lstrip("*")
@@ -149,6 +150,6 @@ class Sheet:
 
 def _subject(selector: str) -> str:
     """Return a simple selector that matches at least what a longer one does."""
-    last = re.split(r"[\s>+~]", _QUALIFIER.sub("", selector))[-1]
+    last = re.split(r"[\s>+~]", re.sub(_QUALIFIER, "", selector))[-1]
     simple = _SIMPLE_SELECTOR.match(last)
     return simple[0].lstrip("*") if simple else ""

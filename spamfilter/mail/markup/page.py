@@ -43,13 +43,11 @@ class Page(NamedTuple):
 def render(source: str, budget: Budget) -> Page:
     """Read a document. Past the budget, all text counts as visible."""
     reader = _Reader(budget)
-    look = Look()
-    for piece in parsing.pieces(source, budget):
+    for number, piece in enumerate(parsing.pieces(source, budget)):
         if isinstance(piece, str):
             reader.texts.append(piece)
         else:
-            reader.read(piece, look)
-        look = Look(colour=None, background=None)  # a later piece may lie inside anything
+            reader.read(piece, is_first=not number)
     links = reader.links
     if len(links) > 1 and len(links) > source.count("<a") + source.count("<A"):
         links = [link for link, _ in groupby(links)]  # one was left open, and so copied
@@ -71,10 +69,19 @@ class _Reader:
         self._empty_link: int | None = None
         """The place in `elements` of the open link, until it shows something to click."""
 
-    def read(self, tree: LexborHTMLParser, look: Look) -> None:
+    def read(self, tree: LexborHTMLParser, *, is_first: bool) -> None:
         for element in tree.tags("style"):
             self._sheet.add(element.text(deep=False), element.attrs.sget("media", "all"))
-        styles, node = Styles(self._sheet), tree.root
+        look = Look()
+        if not is_first:
+            # It may lie inside anything, and the elements around it are not the author's.
+            look = Look(colour=None, background=None)
+            for selector in ("", "table", "tr", "td", *_IMPLIED):
+                self._sheet.rules.pop(selector, None)
+        self._walk(tree.root, look)
+
+    def _walk(self, node: LexborNode | None, look: Look) -> None:
+        styles = Styles(self._sheet)
         # For each open element: what follows it, the look around it, its tag and the gap after it.
         outer: list[tuple[LexborNode | None, Look, str, str]] = []
         while node is not None or outer:

@@ -88,7 +88,7 @@ class Styles:
 
     def of(self, tag: str, attributes: Attributes) -> Style:
         """Return what an element changes."""
-        is_bare = self._names.isdisjoint(attributes) and tag not in _DEFAULTS
+        is_bare = tag not in _DEFAULTS and self._names.isdisjoint(attributes)
         if is_bare and tag not in self._rules and "" not in self._rules:
             return PLAIN
         return self._resolve(tag, "hidden" in attributes, *map(attributes.get, _KEY))
