@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.features.text import visible_line
+from spamfilter.features.text import visible_line, visible_lines
 from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
 from spamfilter.mail.message import Message
 
@@ -25,6 +25,8 @@ MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 50, 1_000
 _AUTHOR_FIELDS = frozenset(
     {"from", "to", "cc", "replyto", "messageid", "contenttype", "xmailer", "useragent"}
 )
+_TELLING_FIELDS = ("received", "date", "time", "subject")
+"""By the ends of their names: those that can give the label away."""
 _SUBJECT_TAG = re.compile(SUBJECT_TAG)
 _NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
 _ADDRESS = re.compile(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
@@ -78,17 +80,22 @@ def _label(field_name: str) -> str:
 
 
 def _fields(message: Message) -> list[tuple[str, str]]:
-    fields = []
-    for name, values in message.fields.items():
-        if label := _label(name):
-            fields += [(label, value) for value in values]
+    fields = [
+        (label, value)
+        for name, values in message.fields.items()
+        if (label := _label(name))
+        for value in values
+    ]
     if len(fields) > MAX_FIELDS:
         fields.sort(key=lambda field: field[0] != "subject" and field[0] not in _AUTHOR_FIELDS)
-    return [(label, _field_value(label, value)) for label, value in fields[:MAX_FIELDS]]
+    values = visible_lines([value for _, value in fields[:MAX_FIELDS]], MAX_FIELD_CHARACTERS)
+    return [
+        (label, _without_tells(label, value) if label.endswith(_TELLING_FIELDS) else value)
+        for (label, _), value in zip(fields, values, strict=False)
+    ]
 
 
-def _field_value(label: str, value: str) -> str:
-    value = visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS)
+def _without_tells(label: str, value: str) -> str:
     # Junk folders are recent and archives old, so dates would teach that new mail is spam.
     if label.endswith("received"):
         return value.rsplit(";", 1)[0]

@@ -20,6 +20,7 @@ _SPACE, _NEWLINE = b" \n"
 FIRST_LEAD_BYTE = 0xC2  # of a multi-byte UTF-8 character
 _PADDING = b" " * 8  # lets an eight-byte window start at any byte of the text
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_HALF, _SURPLUS_BITS = np.uint64(32), np.uint64(64 - HASH_BITS)
 # Odd and otherwise arbitrary: the fractional digits of the square roots of 2, 3 and 5.
 _ODD_A = np.uint64(0x6A09E667F3BCC909)
 _ODD_B = np.uint64(0xBB67AE8584CAA73B)
@@ -49,20 +50,23 @@ class _Buffer:
 
 def _mix(values: Wide) -> Wide:
     values = values * _ODD_A
-    values ^= values >> 32
+    values ^= values >> _HALF
     return values
 
 
 def _narrow(values: Wide, salt: int) -> NDArray[np.uint32]:
     """Keep `HASH_BITS`, leaving the top bits to the caller."""
-    return ((values + np.uint64(salt)) * _ODD_B >> (64 - HASH_BITS)).astype(np.uint32)
+    values = values + np.uint64(salt)
+    values *= _ODD_B
+    values >>= _SURPLUS_BITS
+    return values.astype(np.uint32)
 
 
 def _hash_spans(windows: Wide, starts: Offsets, ends: Offsets) -> Wide:
     """Hash the length and the first, middle and last eight bytes: exact up to 24 bytes."""
     lengths = ends - starts
     hashes = _mix(windows[starts] & _LOW_BYTES.take(lengths, mode="clip"))
-    long = np.flatnonzero(lengths > 8)
+    [long] = (lengths > 8).nonzero()
     first, last = starts[long], ends[long] - 8
     rest = _mix(windows[(first + last) >> 1]) * _ODD_C + windows[last]
     hashes[long] += _mix(_mix(rest) + lengths[long].astype(np.uint64))
@@ -80,17 +84,17 @@ def tokens_and_pairs(
     """
     buffer = _Buffer(texts)
     inside = buffer.octets > _SPACE
-    edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+    edges = (inside[1:] != inside[:-1]).nonzero()[0] + 1
     starts, ends = edges[0::2], edges[1::2]
     hashes = _hash_spans(buffer.windows, starts, ends)
     bounds = starts.searchsorted(buffer.offsets)
 
-    labels = np.flatnonzero(buffer.octets[starts - 1] == _NEWLINE)
+    [labels] = (buffer.octets[starts - 1] == _NEWLINE).nonzero()
     line_salts = _narrow(hashes[labels], 0)
     first_lines = labels.searchsorted(bounds[:-1])
     for line, mark in enumerate(line_marks):
         line_salts[first_lines + line] |= mark
-    salts = np.repeat(line_salts, np.append(labels[1:], len(starts)) - labels)
+    salts = line_salts.repeat(np.concatenate((labels[1:], [len(starts)])) - labels)
 
     pairs = hashes.copy()
     pairs[1:] += hashes[:-1] * _ODD_C
@@ -106,13 +110,13 @@ def four_grams(texts: Sequence[bytes], salt: int) -> Hashed:
     buffer = _Buffer(texts)
     grams = buffer.windows & _LOW_BYTES[4]
     # The last three of each text would reach into the next.
-    grams[np.subtract.outer(buffer.offsets[1:], (1, 2, 3))] = 0
+    grams[[end - back for end in buffer.offsets[1:] for back in (1, 2, 3)]] = 0
     return Hashed(_narrow(_mix(grams), salt), buffer.offsets)
 
 
 def script_grams(texts: Sequence[bytes], salt: int) -> Hashed:
     """Hash the six bytes from each non-ASCII character: two Chinese or Thai, three Cyrillic."""
     buffer = _Buffer([text + b"    " for text in texts])  # so that none reaches into the next text
-    starts = np.flatnonzero(buffer.octets >= FIRST_LEAD_BYTE)
+    [starts] = (buffer.octets >= FIRST_LEAD_BYTE).nonzero()
     values = _narrow(_mix(buffer.windows[starts] & _LOW_BYTES[6]), salt)
     return Hashed(values, starts.searchsorted(buffer.offsets).tolist())

@@ -22,11 +22,24 @@ def visible_line(text: str, max_words: int, max_characters: int) -> str:
     sprinkles them on words.
     """
     line = _opening(text, max_words, max_characters)
-    if line.isascii() and line.isprintable():
+    if _is_plain(line):
         return line
-    line = _opening(IGNORABLE.sub("", text), max_words, max_characters)
+    if IGNORABLE.search(line):
+        line = _opening(IGNORABLE.sub("", text), max_words, max_characters)
     plain = IGNORABLE.sub("", unicodedata.normalize("NFKD", line))
     return unicodedata.normalize("NFC", plain)[:max_characters]
+
+
+def visible_lines(texts: list[str], max_characters: int) -> list[str]:
+    """Do the same for many short texts, which are usually all plain."""
+    lines = [" ".join(text.split())[:max_characters] for text in texts]
+    if _is_plain("".join(lines)):
+        return lines
+    return [visible_line(text, max_characters, max_characters) for text in texts]
+
+
+def _is_plain(line: str) -> bool:
+    return line.isascii() and line.isprintable()
 
 
 def _opening(text: str, max_words: int, max_characters: int) -> str:

@@ -133,4 +133,4 @@ def _as_set(hashes: NDArray[np.uint32]) -> Features:
     is_new = np.empty(len(hashes), np.bool_)
     is_new[0] = True
     np.not_equal(hashes[1:], hashes[:-1], out=is_new[1:])
-    return hashes[is_new]
+    return hashes.compress(is_new)

@@ -6,7 +6,7 @@ Nothing here reserialises a message, as that would break DKIM and PGP signatures
 import re
 import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 MAX_READ_BYTES = 64_000_000
 """Scored of one message: room for 45 MB of attachments, and still within a 256 MiB process."""
@@ -109,8 +109,18 @@ def split_part(part: bytes) -> tuple[bytes, bytes]:
 
 def fields_named(names: Iterable[str]) -> re.Pattern[bytes]:
     """Compile a pattern for whole folded fields. Its groups are the name and the value."""
+    return re.compile(rb"^%b\n?" % _field_among(names), re.MULTILINE)
+
+
+def finder_of(names: Iterable[str]) -> Callable[[bytes], list[tuple[bytes, bytes]]]:
+    """Return the `findall` of `fields_named`, but quicker, as the engine can skip to a newline."""
+    pattern = re.compile(rb"\n" + _field_among(names))
+    return lambda head: pattern.findall(b"\n" + head)
+
+
+def _field_among(names: Iterable[str]) -> bytes:
     choice = "|".join(map(re.escape, names)).encode("ascii")
-    return re.compile(rb"^(%b)[ \t]*:(.*(?>\n[ \t].*)*+)\n?" % choice, re.IGNORECASE | re.MULTILINE)
+    return rb"((?i:%b))[ \t]*:(.*(?>\n[ \t].*)*+)" % choice
 
 
 def has_whole_header(opening: bytes) -> bool:

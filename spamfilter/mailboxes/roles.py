@@ -38,7 +38,7 @@ _DISCARDED_NAMES = frozenset({
 
 _MODIFIED_UTF_7 = re.compile(r"&([A-Za-z0-9+,]+)-")  # RFC 3501 section 5.1.3
 _MAILDIR_DISCARDED = re.compile(r"[:;!]2,[A-Z]*[DT][A-Za-z]*$")
-_MBOX_MARKS = header.fields_named(("x-gmail-labels", "x-status", "x-mozilla-status", "x-imap"))
+_mbox_marks = header.finder_of(("x-gmail-labels", "x-status", "x-mozilla-status", "x-imap"))
 _MOZILLA_EXPUNGED = re.compile(rb"[0-9a-f]{3}[89a-f]", re.IGNORECASE)  # bit 0x0008
 _OUR_VERDICT = header.fields_named((VERDICT_FIELD,))
 
@@ -71,7 +71,7 @@ def of_maildir_file(name: str) -> Role:
 def of_mbox_message(raw: bytes) -> Role:
     """Read Gmail's labels and the deleted marks. Only in an mbox are these the client's own."""
     roles: list[Role] = []
-    for name, value in _MBOX_MARKS.findall(header.split(raw)[0]):
+    for name, value in _mbox_marks(header.split(raw)[0]):
         match name.lower():
             case b"x-gmail-labels":
                 labels = fields.decode(b"Labels:" + value, "", [])["Labels"][0]
@@ -87,7 +87,7 @@ def of_mbox_message(raw: bytes) -> Role:
 
 def has_gmail_labels(raw: bytes) -> bool:
     """Tell whether a message comes from Google Takeout."""
-    marks = _MBOX_MARKS.findall(header.split(raw)[0])
+    marks = _mbox_marks(header.split(raw)[0])
     return any(name.lower() == b"x-gmail-labels" for name, _ in marks)
 
 
