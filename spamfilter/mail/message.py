@@ -88,7 +88,7 @@ class _Reader:
             return
         text, is_html = shown.as_text(part, content, message.defects)
         if is_html:
-            from spamfilter.mail.markup.page import render  # noqa: PLC0415 - takes 10 ms to load
+            from spamfilter.mail.markup.page import render  # noqa: PLC0415 - slow to load
 
             page = render(text, self.markup)
             text = page.text

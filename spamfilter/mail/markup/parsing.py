@@ -14,6 +14,7 @@ from spamfilter.mail.markup.budget import MAX_MARKUP_ITEMS, Budget
 MAX_PIECE_TAGS = 5_000
 """Bounds the depth. Tags in comments may double it."""
 MAX_TAGS_TIMES_CHARACTERS = 500_000_000
+"""Bounds the copies of a text, which may grow after each tag."""
 MAX_ATTRIBUTES = 256
 MAX_ROOT_TAGS = 30
 """The attributes of all `html` and `body` tags add up."""
@@ -31,26 +32,25 @@ _REOPENED = "<table><td>" * 10  # cells outside a table would run together
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s<>]*+)"""
-# Few messages need the patterns that are not compiled here. `_MARKUP` only cuts and strips.
+# Short documents need none of these, so they compile on first use. `_MARKUP` only cuts and strips.
 _RAW_TEXT = "|".join(rf"{name}[\s/>].*?(?=</{name}|\Z)" for name in NEVER_TEXT)
 _COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))"
 _MARKUP = rf"<(?:{_RAW_TEXT}|{_COMMENT}|/?[a-z](?>[^>=]++|{_VALUE})*+>?|[!?/][^>]*+>?)"
 _TAGS = rf"(?=.)(?>[^<]*+(?>{_MARKUP}|<|\Z)){{1,%d}}+"
 _CROWDED_TAG = rf"<[a-z](?>[\s/]*+(?:<|[^\s/<>=]++\s*+(?:{_VALUE})?|=)){{{MAX_ATTRIBUTES}}}"
 _FORMATTING = rf"(?:{'|'.join(_FORMATTING_TAGS)})(?=[\s/>])"
-_FORMATTING_TAG = re.compile(
-    rf"""<(?!/){_FORMATTING}[^<>=]*+(?>=\s*+(?:"[^"<]*+"?|'[^'<]*+'?|[^\s<>]*+)[^<>=]*+)*+>?""",
-    _FLAGS,
+_FORMATTING_TAG = (
+    rf"""<(?!/){_FORMATTING}[^<>=]*+(?>=\s*+(?:"[^"<]*+"?|'[^'<]*+'?|[^\s<>]*+)[^<>=]*+)*+>?"""
 )
 
 
 def pieces(source: str, budget: Budget) -> Iterator[LexborHTMLParser | str]:
     """Yield the tree of each piece or, past a limit, its text. Most documents are one piece."""
     most = min(MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(source) + 1))
-    is_short = len(source) <= most or source.count("<") <= most
+    is_short = source.count("<") <= most
     for number, piece in enumerate([source] if is_short else _cut(source, most)):
         tags = piece.count("<")
-        is_small = len(piece) <= _MAX_UNCHECKED_CHARACTERS and budget.items == MAX_MARKUP_ITEMS
+        is_small = len(source) <= _MAX_UNCHECKED_CHARACTERS and budget.items == MAX_MARKUP_ITEMS
         if budget.spend(tags) and ((is_small and is_short) or _is_harmless(piece, tags)):
             yield _parse((_REOPENED if number else "") + _limit_copies(piece, tags, budget))
         else:
@@ -76,6 +76,7 @@ def _is_harmless(piece: str, tags: int) -> bool:
 
 
 def _limit_copies(piece: str, tags: int, budget: Budget) -> str:
+    """Rename the formatting tags, if their copies could exceed the budget."""
     copies = len(piece) * tags
     if copies > budget.copies // 2:
         copies = _most_left_open(piece) * tags
@@ -89,7 +90,7 @@ def _limit_copies(piece: str, tags: int, budget: Budget) -> str:
 def _most_left_open(piece: str) -> int:
     """Measure the longest link and the other distinct tags (HTML Standard section 13.2.4.3)."""
     link = others = 0
-    for tag in set(_FORMATTING_TAG.findall(piece)):
+    for tag in set(re.findall(_FORMATTING_TAG, piece, _FLAGS)):
         size = len(tag) if tag[-1] == ">" else len(piece)  # cut short by a "<" inside it
         if tag[1] in "aA":
             link = max(link, size)
