@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spamfilter import __version__
-from spamfilter.cli.declarations import classifying, evaluating, keeping, learning, remote
+from spamfilter.cli.declarations import classifying, evaluating, keeping, learning, remote, serving
 from spamfilter.errors import UsageError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (learning, classifying, evaluating, keeping):
+for group in (learning, classifying, evaluating, keeping, serving):
     app.add_typer(group.app)
 app.add_typer(remote.app, name="imap")
 

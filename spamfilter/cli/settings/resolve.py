@@ -9,9 +9,12 @@ from typing import Any, cast
 from spamfilter.cli.settings.common import CONFIG, FILTERING, LEARNING
 from spamfilter.cli.settings.kinds import PATH, Setting, Value
 from spamfilter.cli.settings.remote import REMOTE
+from spamfilter.cli.settings.serving import SERVING
 from spamfilter.errors import SettingsError
 
-_IN_FILE = {setting.name for setting in (*FILTERING, *LEARNING, *REMOTE) if setting is not CONFIG}
+_IN_FILE = {
+    setting.name for setting in (*FILTERING, *LEARNING, *REMOTE, *SERVING) if setting is not CONFIG
+}
 
 _XDG_DEFAULTS = {"$XDG_CONFIG_HOME": "~/.config", "$XDG_DATA_HOME": "~/.local/share"}
 

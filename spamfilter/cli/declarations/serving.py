@@ -1,0 +1,5 @@
+"""The commands for mail servers."""
+
+import typer
+
+app = typer.Typer()
