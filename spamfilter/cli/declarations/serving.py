@@ -1,5 +1,64 @@
 """The commands for mail servers."""
 
+from typing import Annotated
+
 import typer
 
+from spamfilter.cli import recipes, setup
+from spamfilter.cli.declarations.options import with_settings
+from spamfilter.cli.settings.common import FILTERING, LOCATING
+from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.settings.serving import MAX_MESSAGE_BYTES, SERVING, SOCKETS
+
 app = typer.Typer()
+
+
+@app.command("serve")
+@with_settings(*SERVING, *FILTERING)
+def _serve(*, settings: Settings) -> int:
+    """Run the daemon for mail servers.
+
+    It speaks milter and spamd, where an ADDRESS is unix:PATH, HOST:PORT, or a PORT on loopback. It
+    stays in the foreground, logs to stderr, and on SIGTERM finishes its work and exits 0. It
+    writes only to the model's folder, its sockets and unnamed temporary files.
+
+    \b
+    Example:
+      spamfilter serve --milter 8891 --spamd unix:/run/spamfilter/spamd.sock
+    """
+    from spamfilter.cli import serve  # noqa: PLC0415 - no other command needs these libraries
+
+    return serve.run(settings)
+
+
+@app.command("setup")
+@with_settings(*LOCATING, *SOCKETS, MAX_MESSAGE_BYTES)
+def _setup(
+    *,
+    server: Annotated[str, typer.Argument(metavar="SERVER", help=", ".join(recipes.SERVERS))],
+    owner: Annotated[
+        str | None,
+        typer.Option(
+            metavar="USER",
+            help="Who runs the daemon. Default: the model's owner, or else spamfilter.",
+        ),
+    ] = None,
+    mail_user: Annotated[
+        str | None,
+        typer.Option(
+            metavar="USER", help="Who owns Dovecot's virtual users' mail. Default: vmail, if any."
+        ),
+    ] = None,
+    settings: Settings,
+) -> int:
+    """Print the lines that hook a mail server up.
+
+    Changes nothing. For the daemon, the model defaults to /var/lib/spamfilter and the settings
+    file to /etc/spamfilter/config.toml.
+
+    \b
+    Example:
+      spamfilter setup systemd
+      spamfilter setup postfix
+    """
+    return setup.run(server, settings, owner=owner, mail_user=mail_user)

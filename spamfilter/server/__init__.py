@@ -1,0 +1,1 @@
+"""The daemon: milter and spamd protocols, and the processes that serve them."""

@@ -1,0 +1,195 @@
+"""The milter protocol of Postfix and Sendmail, versions 2 to 6: bytes in, events out.
+
+A packet is a 32-bit length, a command byte and a payload. Mail stays bytes throughout.
+"""
+
+import struct
+from collections import Counter
+from collections.abc import Iterator
+
+from spamfilter.bayes.verdict import Result
+from spamfilter.server.events import Event, ProtocolError, Reply, Scan
+from spamfilter.server.policy import Policy
+from spamfilter.verdict_header import verdict_fields, verdict_lines
+
+MAX_PACKET_BYTES = 2 << 20
+"""Twice the largest that Sendmail can be built to send."""
+OLDEST_VERSION, NEWEST_VERSION = 2, 6
+
+_NUMBER = struct.Struct("!I")
+_OPTIONS = struct.Struct("!III")
+
+# Actions that a milter must ask for.
+_EDIT_HEADERS = 0x01 | 0x10
+_QUARANTINE = 0x20
+# Protocol options.
+_LEADING_SPACE = 0x100000
+_NO_REPLY = {
+    b"C": 0x1000,  # connect
+    b"H": 0x2000,  # HELO
+    b"M": 0x4000,  # sender
+    b"R": 0x8000,  # recipient
+    b"T": 0x10000,  # DATA
+    b"U": 0x20000,  # unknown SMTP command
+    b"L": 0x80,  # header field
+    b"N": 0x40000,  # end of header
+    b"B": 0x80000,  # body chunk
+}
+
+
+def packet(command: bytes, payload: bytes = b"") -> bytes:
+    """Frame a command."""
+    return _NUMBER.pack(1 + len(payload)) + command + payload
+
+
+_CONTINUE = packet(b"c")
+_DEFER = packet(b"t")
+_REJECT = packet(b"y", b"550 5.7.1 Message refused as spam\0")
+_HOLD = packet(b"q", b"spamfilter: held as spam\0")
+
+
+class Milter:
+    """One connection from a mail server, which may carry many messages."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._ours = {
+            name.lower().encode(): name.encode()
+            for name in verdict_fields(with_flag=policy.with_flag)
+        }
+        self._buffer = bytearray()
+        self._has_ended = False
+        self._options: int | None = None
+        self._start_message()
+
+    def _start_message(self) -> None:
+        self._raw = bytearray()
+        self._in_body = False
+        self._forged: Counter[bytes] = Counter()
+        self._recipient: bytes | None = None
+        self._queue_id = b""
+
+    @property
+    def held_bytes(self) -> int:
+        """How much of the client's data is in memory."""
+        return len(self._buffer) + len(self._raw)
+
+    @property
+    def is_idle(self) -> bool:
+        """No message has begun."""
+        return self._recipient is None and not self.held_bytes
+
+    @property
+    def is_resting(self) -> bool:
+        """Between packets, the mail server waits for its own client."""
+        return self._options is not None and not self._buffer
+
+    def receive(self, data: bytes) -> None:
+        """Take the mail server's next bytes."""
+        self._buffer += data
+        self._has_ended = not data
+
+    def next_event(self) -> Event | None:
+        """Return what to do, or None for more bytes."""
+        while len(self._buffer) >= _NUMBER.size:
+            [length] = _NUMBER.unpack_from(self._buffer)
+            if not 0 < length <= MAX_PACKET_BYTES:
+                raise ProtocolError("not a milter packet")
+            if len(self._buffer) < (end := _NUMBER.size + length):
+                break
+            content = bytes(self._buffer[_NUMBER.size : end])
+            del self._buffer[:end]
+            if event := self._on_packet(content[:1], content[1:]):
+                return event
+        return Reply(b"", is_last=True) if self._has_ended else None
+
+    def answer(self, result: Result | None) -> tuple[str, Reply]:
+        """Edit the header, and say what becomes of the message."""
+        if result is None and self._policy.defer_on_error:
+            action, packets = "defer", [_DEFER]
+        elif result and result.probability > self._policy.reject_above:
+            action, packets = "reject", [_REJECT]
+        elif result and result.probability > self._policy.hold_above:
+            action, packets = "hold", [*self._edits(result), _HOLD, _CONTINUE]
+        else:
+            action, packets = "tag", [*self._edits(result), _CONTINUE]
+        self._start_message()
+        return action, Reply(b"".join(packets))
+
+    def _on_packet(self, command: bytes, payload: bytes) -> Event | None:
+        if command == b"O":
+            return self._negotiate(payload)
+        if self._options is None:
+            raise ProtocolError("a milter command before the negotiation")
+        if command in _NO_REPLY:
+            self._on_step(command, payload)
+            return None if self._options & _NO_REPLY[command] else Reply(_CONTINUE)
+        match command:
+            case b"D":
+                words = payload[1:].split(b"\0")
+                macros = dict(zip(words[::2], words[1::2], strict=False))
+                self._queue_id = macros.get(b"i") or macros.get(b"{i}") or self._queue_id
+            case b"E":
+                self._on_step(b"B", payload)
+                layer = self._policy.layer(_text(self._recipient or b""))
+                return Scan(bytes(self._raw), layer, _text(self._queue_id))
+            case b"A" | b"K":
+                self._start_message()
+            case b"Q":
+                return Reply(b"", is_last=True)
+            case _:
+                raise ProtocolError("an unknown milter command")
+        return None
+
+    def _negotiate(self, payload: bytes) -> Reply:
+        if len(payload) < _OPTIONS.size:
+            raise ProtocolError("a short milter negotiation")
+        version, actions, options = _OPTIONS.unpack_from(payload)
+        needed = _EDIT_HEADERS | (_QUARANTINE if self._policy.hold_above < 1 else 0)
+        if version < OLDEST_VERSION or needed & ~actions:
+            raise ProtocolError("the mail server does not let a milter edit headers or hold mail")
+        self._options = options & (_LEADING_SPACE | sum(_NO_REPLY.values()))
+        agreed = _OPTIONS.pack(min(version, NEWEST_VERSION), needed, self._options)
+        return Reply(packet(b"O", agreed))
+
+    def _on_step(self, command: bytes, payload: bytes) -> None:
+        match command:
+            case b"L":
+                name, _, value = payload.removesuffix(b"\0").partition(b"\0")
+                if ours := self._ours.get(name.rstrip().lower()):
+                    self._forged[ours] += 1
+                # Folded values come with bare LF, though the body has CRLF.
+                value = value.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+                self._keep(b"%b:%b%b\r\n" % (name, b"" if self._keeps_space else b" ", value))
+            case b"B":
+                self._keep(payload if self._in_body else b"\r\n" + payload)
+                self._in_body = True
+            case b"R":
+                address = payload.partition(b"\0")[0].removeprefix(b"<").removesuffix(b">")
+                self._recipient = address if self._recipient in (None, address) else b""
+            case b"M":
+                queue_id = self._queue_id  # a step's macros come before it
+                self._start_message()
+                self._queue_id = queue_id
+
+    def _keep(self, data: bytes) -> None:
+        """Past the limit, the message is judged by its beginning."""
+        self._raw += data[: self._policy.max_message_bytes - len(self._raw)]
+
+    @property
+    def _keeps_space(self) -> bool:
+        return bool((self._options or 0) & _LEADING_SPACE)
+
+    def _edits(self, result: Result | None) -> Iterator[bytes]:
+        for name, count in self._forged.items():
+            # Highest first, as each deletion renumbers the fields after it.
+            for index in range(count, 0, -1):
+                yield packet(b"m", b"%b%b\0\0" % (_NUMBER.pack(index), name))
+        separator = b"\0 " if self._keeps_space else b"\0"
+        for line in reversed(verdict_lines(result, with_flag=self._policy.with_flag)):
+            field = line.encode().replace(b": ", separator, 1)
+            yield packet(b"i", b"%b%b\0" % (_NUMBER.pack(0), field))
+
+
+def _text(word: bytes) -> str:
+    return word.decode(errors="surrogateescape")

@@ -1,0 +1,29 @@
+"""What the administrator has decided: the limits, and what becomes of mail."""
+
+from dataclasses import dataclass
+
+from spamfilter.bayes.verdict import Cutoffs
+
+SITE = "@site"
+"""The user name that means the site's own model. It can be neither a login nor an address."""
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """The daemon's settings, apart from where it listens and who may teach it."""
+
+    spam_cutoff: float = Cutoffs().spam
+    hold_above: float = 1.0
+    reject_above: float = 1.0
+    with_flag: bool = False
+    defer_on_error: bool = False
+    per_user: bool = True
+    max_message_bytes: int = 64_000_000
+    """More than Postfix and Exim accept by default."""
+    max_connections: int = 500
+    """Of one worker. Postfix opens at most 100 by default."""
+    timeout_seconds: int = 30
+
+    def layer(self, user: str) -> str | None:
+        """Name the layer that serves a user, or None for the site's model."""
+        return user.lower() if self.per_user and user not in ("", SITE) else None

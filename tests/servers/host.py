@@ -1,0 +1,105 @@
+"""A folder that stands for a mail host's root, in which the recipes of `setup` are followed."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from support import COMMAND
+
+LOOPBACK = "127.0.0.1"
+PATIENCE_SECONDS = 60
+
+# These would change the real machine. The tests start and configure the servers themselves.
+_NOT_RUN = ("systemctl", "useradd", "postfix")
+
+
+def program(name, *, as_root=False):
+    """Return a program's path, or skip the test."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if path is None:
+        pytest.skip(f"{name} is not installed; .ci/install-servers installs it")
+    if as_root and os.getuid():
+        pytest.skip(f"only root can run {name} as this test needs")
+    return path
+
+
+def free_port():
+    with socket.create_server((LOOPBACK, 0)) as held:
+        return held.getsockname()[1]
+
+
+def wait_for(condition, explain=lambda: "", seconds=PATIENCE_SECONDS):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited in vain: {explain()}"
+        time.sleep(0.01)
+    return value
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def delivered(maildir):
+    return [path.read_bytes() for path in Path(maildir).glob("new/*")]
+
+
+def verdict_fields(raw):
+    head = re.split(rb"\n\r?\n", raw, maxsplit=1)[0]
+    return re.findall(rb"(?im)^x-spamfilter[ \t]*:[^\r\n]*", head)
+
+
+class Host:
+    """Short enough for the names of sockets, and open to the users that servers become."""
+
+    def __init__(self):
+        self.root = Path(tempfile.mkdtemp(prefix="host-", dir="/tmp"))
+        self.root.chmod(0o755)
+        self.home = self.root / "home"
+        self.config = self.root / "etc/spamfilter/config.toml"
+        self.model = self.root / "var/lib/spamfilter"
+        self.spamd = self.root / "run/spamfilter/spamd.sock"
+        self.spamd.parent.mkdir(parents=True)
+        self.home.mkdir()
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("SPAMFILTER_", "XDG_"))}
+        self.environment = kept | {"HOME": str(self.home)}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def follow(self, server, *options):
+        """Write the files that a recipe names, and return all its steps by their headings."""
+        command = [*COMMAND, "setup", server, *map(str, options)]
+        printed = self.run(command).stdout.decode()
+        moved = re.sub(r"(?<![\w/.~])/(?=(?:etc|var|run)/)", f"{self.root}/", printed)
+        _, *parts = re.split(r"(?m)^## (.*)\n", moved.replace("~/", f"{self.home}/"))
+        steps = dict(zip(parts[::2], parts[1::2], strict=True))
+        for heading, lines in steps.items():
+            if named := re.match(r"(?:Create|Add to) (/[^ ,]+)", heading):
+                path = Path(named[1])
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("a") as file:
+                    file.write(lines)
+        return steps
+
+    def shell(self, lines, **variables):
+        """Run a recipe's commands."""
+        idle = "".join(f"{name}() {{ :; }}\n" for name in _NOT_RUN)
+        self.run(["sh", "-ec", idle + lines], env=self.environment | variables)
+
+    def run(self, command, **options):
+        options = {"env": self.environment, "cwd": self.root, "timeout": 120} | options
+        done = subprocess.run(command, capture_output=True, check=False, **options)
+        assert done.returncode == 0, done.stderr.decode()
+        return done

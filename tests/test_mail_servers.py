@@ -1,0 +1,374 @@
+"""Real mail servers and clients, set up by the very recipes that `setup` prints."""
+
+import base64
+import os
+import pty
+import pwd
+import re
+import select
+import smtplib
+import subprocess
+import tomllib
+from pathlib import Path
+
+import dkim
+import pytest
+from servers.daemon import Daemon
+from servers.dovecot import Dovecot
+from servers.exim import Exim
+from servers.host import (
+    PATIENCE_SECONDS,
+    Host,
+    delivered,
+    free_port,
+    program,
+    verdict_fields,
+    wait_for,
+)
+from servers.postfix import Postfix
+from support import DATA, ENVELOPE, assert_one_line_error, mails, spamfilter, write
+
+from spamfilter import Filter
+
+SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
+HAM = (DATA / "ham/patch.eml").read_bytes()
+FORGED = b"X-Spamfilter: ham\nx-spamfilter: ham;\n\tfolded\nX-SPAMFILTER : ham\n"
+ME = pwd.getpwuid(os.getuid()).pw_name
+
+
+def crlf(raw):
+    return raw.replace(b"\n", b"\r\n")
+
+
+def send(client, raw, *recipients):
+    with client:
+        client.sendmail("sender@example.test", recipients or ["reader@example.test"], crlf(raw))
+
+
+def verdict(raw):
+    [field] = verdict_fields(raw)
+    return re.fullmatch(rb"X-Spamfilter: (\w+)(; probability=\S+; log-odds=\S+)?", field)[1]
+
+
+def take_delivery(server):
+    [path] = wait_for(lambda: list(server.maildir.glob("new/*")))
+    raw = path.read_bytes()
+    path.unlink()
+    return raw
+
+
+@pytest.fixture
+def host():
+    with Host() as host:
+        yield host
+
+
+@pytest.fixture(scope="module")
+def signer(tmp_path_factory):
+    """Signs strictly, and checks without DNS."""
+    openssl = program("openssl")
+    key = tmp_path_factory.mktemp("dkim") / "key.pem"
+    subprocess.run([openssl, "genrsa", "-traditional", "-out", key, "2048"], check=True)
+    public = subprocess.check_output([openssl, "rsa", "-in", key, "-pubout", "-outform", "DER"])
+    record = b"v=DKIM1; k=rsa; p=" + base64.b64encode(public)
+
+    def sign(raw):
+        how = {"canonicalize": (b"simple", b"simple"), "linesep": b"\n"}
+        return dkim.sign(raw, b"test", b"example.test", key.read_bytes(), **how) + raw
+
+    return sign, lambda raw: dkim.verify(raw, dnsfunc=lambda *_, **__: record)
+
+
+AWKWARD = (
+    b"From: writer@example.test\nTo:reader@example.test\nSubject:  two spaces,\n\tfolded  \n"
+    b"Date: Thu, 1 Jan 2026 09:00:00 +0000\nMessage-ID: <awkward@example.test>\n\n"
+    b".A dot, caf\xe9 and a trailing space \nX-Spamfilter: in the body\n\n\nend\n"
+)
+
+
+def assert_signature_survives(signer, deliver):
+    sign, verifies = signer
+    raw = deliver(FORGED + sign(AWKWARD))
+    assert verdict(raw)
+    assert verifies(raw)
+    assert not verifies(raw.replace(b"two spaces", b"two  spaces"))
+
+
+@pytest.fixture(scope="module")
+def postfix():
+    with Host() as host:
+        server = Postfix(host)
+        host.shell(host.follow("systemd", "--owner", ME)["Run as root"])
+        host.shell(host.follow("postfix", "--owner", ME)["Run as root"])
+        with server:
+            yield host, server
+
+
+def test_postfix_replaces_forged_verdicts_and_keeps_signatures(postfix, signer):
+    host, server = postfix
+
+    def deliver(raw):
+        send(server.smtp(), raw)
+        return take_delivery(server)
+
+    with Daemon(host, "--spam-flag") as daemon:
+        spam, ham = deliver(FORGED + SPAM), deliver(b"X-Spam-Flag: YES\n" + HAM)
+        assert (verdict(spam), verdict(ham)) == (b"spam", b"ham")
+        assert b"\nX-Spam-Flag: YES\n" in spam
+        assert b"X-Spam-Flag" not in ham
+        assert spam.endswith(SPAM[SPAM.index(b"Received:") :])  # Postfix drops Return-Path
+        assert b"\r" not in spam
+        assert verdict(deliver(b"Subject: no body\n"))
+        assert_signature_survives(signer, deliver)
+        queue_id = re.search(rb"with ESMTP id (\w+)", spam)[1].decode()
+        assert f"milter tag id='{queue_id}' user='reader@example.test' verdict=spam" in daemon.log()
+
+
+def test_postfix_delivers_a_message_above_the_limit_with_a_verdict(postfix):
+    host, server = postfix
+    with Daemon(host, "--max-message-bytes", 2000):
+        send(server.smtp(), SPAM + b"more and more\n" * 20_000)
+    raw = take_delivery(server)
+    assert verdict(raw) in (b"spam", b"unsure")
+    assert raw.count(b"more and more\n") == 20_000
+
+
+def test_postfix_rejects_or_holds_only_when_told(postfix):
+    host, server = postfix
+    with Daemon(host, "--reject-above", 0.95):
+        with pytest.raises(smtplib.SMTPDataError, match=r"550.*as spam"):
+            send(server.smtp(), SPAM)
+        send(server.smtp(), HAM)
+    assert verdict(take_delivery(server)) == b"ham"
+    with Daemon(host, "--hold-above", 0.95):
+        send(server.smtp(), SPAM)
+    assert len([path for path in (server.queue / "hold").rglob("*") if path.is_file()]) == 1
+    assert not delivered(server.maildir)
+
+
+def test_postfix_defers_while_the_daemon_is_down(postfix):
+    _, server = postfix
+    with pytest.raises(smtplib.SMTPSenderRefused, match="451"):
+        send(server.smtp(), HAM)
+
+
+def test_postfix_gets_a_mark_or_a_deferral_when_the_model_breaks(postfix):
+    host, server = postfix
+    with Daemon(host, "--reject-above", 0.95, "--model", host.root / "first"):
+        write(host.root / "first/ledger.sqlite3", b"not a database" * 100)
+        send(server.smtp(), FORGED + SPAM)
+    assert verdict(take_delivery(server)) == b"error"
+    with Daemon(host, "--on-error", "defer", "--model", host.root / "second"):
+        write(host.root / "second/ledger.sqlite3", b"not a database" * 100)
+        with pytest.raises(smtplib.SMTPDataError, match="451"):
+            send(server.smtp(), HAM)
+
+
+def test_postfix_over_tcp(host):
+    server, address = Postfix(host), ("--milter", free_port())
+    host.follow("systemd", *address)
+    host.follow("postfix", *address)
+    with server, Daemon(host), server.smtp() as client:
+        for raw, expected in ((SPAM, b"spam"), (HAM, b"ham")):  # on one connection
+            client.sendmail("sender@example.test", "reader@example.test", crlf(FORGED + raw))
+            assert verdict(take_delivery(server)) == expected
+
+
+_MILTERTEST = """
+conn = mt.connect(address)
+for _, step in ipairs({
+  function() return mt.negotiate(conn, 6, nil, steps) end,
+  function() return mt.conninfo(conn, "client.example.test", "127.0.0.1") end,
+  function() return mt.helo(conn, "client.example.test") end,
+  function() return mt.mailfrom(conn, "sender@example.test") end,
+  function() return mt.rcptto(conn, "reader@example.test") end,
+  function() return mt.header(conn, "X-Spamfilter", "ham") end,
+  function() return mt.header(conn, "Subject", "Lunch") end,
+  function() return mt.eoh(conn) end,
+  function() return mt.bodystring(conn, "At noon?") end,
+  function() return mt.eom(conn) end,
+}) do assert(step() == nil) end
+assert(mt.getreply(conn) == SMFIR_CONTINUE)
+assert(mt.eom_check(conn, MT_HDRDELETE, "X-Spamfilter"))
+mt.echo(mt.getheader(conn, "X-Spamfilter", 0))
+mt.disconnect(conn)
+"""
+
+
+def test_miltertest_sees_the_edits(host):
+    address = f"unix:{host.root}/milter.sock"
+    script = write(host.root / "test.lua", _MILTERTEST.encode())
+    command = [program("miltertest"), "-D", f"address={address}", "-s", script]
+    with Daemon(host, "--milter", address):
+        assert b"; probability=" in host.run(command).stdout
+
+
+@pytest.mark.parametrize("over_tcp", [False, True])
+def test_exim_writes_the_verdict_and_defers_without_the_daemon(host, signer, over_tcp):
+    server = Exim(host)
+    options = ["--spamd", free_port()] if over_tcp else []
+    host.follow("systemd", *options)
+    main, acl, _ = host.follow("exim", *options).values()
+    server.configure(main, acl)
+
+    def deliver(raw):
+        send(server.smtp(), raw)
+        server.deliver()
+        return take_delivery(server)
+
+    with server:
+        with Daemon(host):
+            assert verdict(deliver(FORGED + SPAM)) == b"spam"
+            assert verdict(deliver(HAM)) == b"ham"
+            assert_signature_survives(signer, deliver)
+        if not over_tcp:
+            with pytest.raises(smtplib.SMTPDataError, match="451"):
+                send(server.smtp(), HAM)
+
+
+def test_an_exim_rule_written_for_spamassassin_agrees_with_the_verdict(host):
+    server, port = Exim(host), free_port()
+    server.configure(
+        f"spamd_address = 127.0.0.1 {port}", "deny spam = nobody\n message = score $spam_score"
+    )
+    with server, Daemon(host, "--spamd", port):
+        send(server.smtp(), HAM)
+        with pytest.raises(smtplib.SMTPDataError, match=r"550.*score \d+\.\d"):
+            send(server.smtp(), SPAM)
+
+
+@pytest.fixture
+def dovecot(host):
+    program("spamc")
+    server = Dovecot(f"!include {host.root}/etc/dovecot/conf.d/*.conf")
+    server.extra += "\nnamespace inbox {\n mailbox Gone {\n special_use = \\Trash\n }\n}"
+    host.follow("systemd")
+    steps = host.follow("dovecot", "--mail-user", server.owner.pw_name)
+    with server:
+        host.shell(steps["Run as root"], CONFIG_FILE=str(server.configuration))
+        yield server
+
+
+def fetch(imap, folder):
+    count = int(imap.select(folder)[1][0])
+    return [imap.fetch(str(n + 1), "(BODY.PEEK[])")[1][0][1] for n in range(count)]
+
+
+def test_dovecot_files_spam_in_junk_and_trusts_no_forgery(host, dovecot, signer):
+    def deliver(raw, user="signed"):
+        send(dovecot.lmtp(), raw, user)
+        with dovecot.imap(user) as imap:
+            return fetch(imap, "INBOX")[-1]
+
+    with Daemon(host):
+        send(dovecot.lmtp(), FORGED + SPAM, "alice")
+        assert verdict(deliver(b"X-Spamfilter: spam; forged\n" + HAM, "alice")) == b"ham"
+        with dovecot.imap("alice") as imap:
+            assert list(map(verdict, fetch(imap, "Junk"))) == [b"spam"]
+        assert_signature_survives(signer, deliver)
+    assert "Error" not in dovecot.log()
+    unscanned = b"X-Spamfilter: spam; forged\n" + HAM
+    assert deliver(unscanned, "bob").endswith(crlf(unscanned))
+
+
+def test_dovecot_learns_from_moves_but_not_from_deleting(host, dovecot):
+    def move(source, target):
+        imap.create(target)
+        imap.select(source)
+        assert imap.xatom("MOVE", "1", target)[0] == "OK"
+        return re.findall(r"tell user='alice' class=(\w+) outcome=learned", daemon.log())
+
+    with Daemon(host) as daemon, dovecot.imap("alice") as imap:
+        send(dovecot.lmtp(), HAM, "alice")
+        assert move("INBOX", "Junk") == ["spam"]
+        assert daemon.verdict(HAM, "User: alice") == "spam"
+        for bin_name in ("Trash", "Trash.2026", '"Deleted Items"', "Gone", "&BBoEPgRABDcEOAQ9BDA-"):
+            assert move("Junk", bin_name) == ["spam"]
+            assert move(bin_name, "Junk") == ["spam"]
+        assert move("Junk", "Archive") == ["spam", "ham"]
+        assert daemon.verdict(HAM, "User: alice") == "ham"
+    assert "Error" not in dovecot.log()
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+def test_delivery_agents_file_spam_in_junk(host, agent):
+    path = program(agent)
+    steps = host.follow(agent)
+    inbox = host.home / "Maildir"
+    for name in ("cur", "new", "tmp"):
+        (inbox / name).mkdir(parents=True)
+    host.shell(steps.get("Run, if there is no Junk folder yet", "").replace("~", str(host.home)))
+    # Both take HOME from the password file.
+    [rules] = host.home.glob(".*[cr]")
+    rules.write_text(f'HOME="{host.home}"\nDEFAULT="{inbox}/"\n{rules.read_text()}')
+    rules.chmod(0o600)
+    for raw in (FORGED + SPAM, b"X-Spamfilter: spam; forged\n" + HAM):
+        host.run([path, *(["-m"] if agent == "procmail" else []), rules], input=raw)
+    assert list(map(verdict, delivered(inbox / ".Junk"))) == [b"spam"]
+    assert list(map(verdict, delivered(inbox))) == [b"ham"]
+
+
+def test_mutt_teaches_with_a_key(host):
+    mutt, model = program("mutt"), host.root / "my model"
+    host.follow("mutt", "--model", model)
+    first, second = mails("spam", 1) + mails("ham", 1)
+    inbox = write(host.home / "Mail/inbox", b"".join(ENVELOPE + m + b"\n" for m in (first, second)))
+    quiet = "set wait_key=no confirmcreate=no delete=yes sort=mailbox-order"
+    terminal, other_end = pty.openpty()
+    with subprocess.Popen(
+        [mutt, "-n", "-F", host.home / ".muttrc", "-e", quiet, "-e", "push SHq", "-f", inbox],
+        stdin=other_end,
+        stdout=other_end,
+        env=host.environment | {"TERM": "vt100"},
+    ) as process:
+
+        def has_ended():
+            if select.select([terminal], [], [], 0)[0]:
+                os.read(terminal, 1 << 16)
+            return process.poll() is not None
+
+        try:
+            wait_for(has_ended, seconds=PATIENCE_SECONDS)
+        finally:
+            process.kill()
+            os.close(terminal)
+            os.close(other_end)
+    with Filter(model) as taught:
+        assert (taught.learn(first, "spam"), taught.learn(second, "ham")) == ("known", "known")
+    assert first.partition(b"\n\n")[2] in (host.home / "Mail/Junk").read_bytes()
+
+
+def test_the_spamc_recipe_reaches_the_site_model(host):
+    spamc = program("spamc")
+    host.follow("systemd")
+    teach = list(host.follow("spamc").values())[-1]
+    write(host.root / "message.eml", HAM)
+    with Daemon(host) as daemon:
+        host.shell(teach.replace(spamc, f"{spamc} -F {host.root}/etc/spamassassin/spamc.conf"))
+        assert daemon.verdict(HAM, "User: anyone") == "spam"
+
+
+def test_systemd_accepts_the_unit(host):
+    analyze = program("systemd-analyze")
+    host.follow("systemd", "--spamd", 783)
+    unit = host.root / "etc/systemd/system/spamfilter.service"
+    assert "AmbientCapabilities=CAP_NET_BIND_SERVICE" in unit.read_text()
+    assert b"spamfilter" not in host.run([analyze, "verify", unit]).stderr
+    host.run([analyze, "security", "--offline=true", "--threshold=25", unit])
+
+
+@pytest.mark.parametrize("server", ["systemd", "postfix", "sendmail", "exim", "dovecot-2.4"])
+def test_setup_names_the_model_its_owner_and_the_socket(location, server):
+    before = set(Path().rglob("*"))
+    options = ["--owner", "filterer", "--socket-group", "mailers", "--socket-mode", "0770"]
+    printed = spamfilter("setup", server, *options).stdout.decode()
+    assert f"# Model:  {location}, owned by filterer\n" in printed
+    assert "(group mailers, mode 0770)\n" in printed
+    assert "{{" not in printed
+    for lines in re.findall(r"(?s)## [^\n]*config.toml\n(.*?)\n\n", printed):
+        assert tomllib.loads(lines)
+    assert set(Path().rglob("*")) == before
+
+
+def test_setup_lists_the_servers_that_it_knows():
+    assert_one_line_error(spamfilter("setup", "qmail"), 64, "postfix")
