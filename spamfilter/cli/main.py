@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 from spamfilter.cli.diagnostics import output_checked, report
@@ -11,17 +12,23 @@ from spamfilter.cli.diagnostics import output_checked, report
 
 def main() -> NoReturn:
     """Run the `spamfilter` command."""
+    run_program(_dispatch)
+
+
+def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -> NoReturn:
+    """Run a program on our arguments and exit. A `failure_code` stands for all of sysexits."""
     # We use no BLAS threads, and their stacks alone overflow the 256 MiB that Dovecot allows.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.set_threshold(100_000)  # imports and batches make many objects and next to no cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = _dispatch(sys.argv[1:])
+        code = program(sys.argv[1:])
     except Exception as error:  # noqa: BLE001 - a traceback exits 1, which means "spam"
         code = report(error)
+        code = failure_code or code
     except KeyboardInterrupt:
-        code = 130
+        code = failure_code or 130
     gc.freeze()  # spares the exit a last collection
     sys.exit(code)
 

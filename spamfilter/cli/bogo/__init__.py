@@ -1,0 +1,21 @@
+"""`spamfilter-bogo`: bogofilter's options, output and exit codes, for the programs that call it."""
+
+from typing import NoReturn
+
+from spamfilter.cli.diagnostics import output_checked
+from spamfilter.cli.main import run_program
+
+EXIT_FAILURE = 3
+"""0, 1 and 2 are verdicts, so every failure must end in this, even that of an import."""
+
+
+def main() -> NoReturn:
+    """Run the command."""
+    run_program(_run, failure_code=EXIT_FAILURE)
+
+
+def _run(arguments: list[str]) -> int:
+    from spamfilter.cli.bogo import command  # noqa: PLC0415
+
+    with output_checked():
+        return command.run(arguments)

@@ -1,0 +1,134 @@
+"""Classify, learn or forget, as bogofilter's options ask."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from spamfilter import __version__
+from spamfilter.api import Filter, Lesson
+from spamfilter.bayes.verdict import Label, Result, Verdict
+from spamfilter.cli.bogo import EXIT_FAILURE, output
+from spamfilter.cli.bogo.options import HELP, Options, parse
+from spamfilter.cli.diagnostics import report, warn
+from spamfilter.cli.inputs import Inputs
+from spamfilter.cli.missing_model import is_given, warn_if_missing
+from spamfilter.cli.session import cutoffs_of, open_filter
+from spamfilter.cli.settings.common import HAM_CUTOFF, MODEL, SPAM_CUTOFF
+from spamfilter.cli.settings.resolve import Settings
+from spamfilter.errors import NotMailError, SpamfilterError
+from spamfilter.mailboxes import reader
+from spamfilter.mailboxes.reader import STDIN, Found, Mail
+from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes.tree import unreadable
+
+_EXIT_CODES = {Verdict.SPAM: 0, Verdict.HAM: 1, Verdict.UNSURE: 2}
+_NO_VERDICT = Result(Verdict.UNSURE, 0.5, 0.0)
+_NEEDS_QUOTING = re.compile(rb"\n(?=>*From )")
+
+
+def run(arguments: list[str]) -> int:
+    """Return bogofilter's exit code."""
+    options = parse(arguments)
+    if options.given["h"] or options.given["V"]:
+        print(HELP.rstrip() if options.given["h"] else f"spamfilter-bogo version {__version__}")
+        return os.EX_OK
+    if options.given["c"]:
+        warn(f"{options.value['c']} is not read; name the model with -d and the cutoffs with -o")
+    settings = _settings(options)
+    with open_filter(settings) as model:
+        if options.given.keys() & set("snSN"):
+            return _teach(model, options)
+        if is_given(settings, MODEL):
+            warn_if_missing(model.status())
+        if options.given["d"] and not os.path.isdir(settings[MODEL]):
+            return EXIT_FAILURE
+        path = options.value.get("O")
+        with open(path or sys.stdout.fileno(), "wb", closefd=bool(path)) as out:
+            return _classify(model, options, out)
+
+
+def _settings(options: Options) -> Settings:
+    flags: dict[str, object] = {
+        MODEL.name: options.value.get("d"),
+        SPAM_CUTOFF.name: options.value.get("spam-cutoff") or None,
+        HAM_CUTOFF.name: options.value.get("ham-cutoff") or None,
+    }
+    environment = {MODEL.variable: os.environ.get("BOGOFILTER_DIR", ""), **os.environ}
+    settings = Settings(flags, environment)
+    if flags[HAM_CUTOFF.name] and settings[HAM_CUTOFF] == 0:  # bogofilter's way to say "no unsure"
+        return Settings(flags | {HAM_CUTOFF.name: cutoffs_of(settings).spam}, environment)
+    return settings
+
+
+def _paths(options: Options) -> Iterable[str]:
+    if options.given["b"]:
+        lines = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer)
+        return filter(None, lines)
+    return options.paths or [options.value.get("I", STDIN)]
+
+
+def _teach(model: Filter, options: Options) -> int:
+    inputs = Inputs([], "", show_bar=False)
+    raws = (mail.raw for path in _paths(options) for mail in inputs.read(path))
+    if options.given["s"] or options.given["n"]:  # a new label replaces the old, so -Sn is just -n
+        label = Label.SPAM if options.given["s"] else Label.HAM
+        model.learn_many((None, Lesson(raw, label)) for raw in raws)
+    else:
+        model.forget_many(raws)
+    return EXIT_FAILURE if inputs.failures else os.EX_OK
+
+
+def _classify(model: Filter, options: Options, out: BinaryIO) -> int:
+    given = options.given
+    code, has_failed = os.EX_OK, False
+    # Claws Mail waits for each path's line before it sends the next path.
+    for paths in ([path] for path in _paths(options)) if given["b"] else [_paths(options)]:
+        messages = (message for path in paths for message in _messages(path, options))
+        for (source, raw), result in model.classify_many((m, m[1]) for m in messages):
+            has_failed |= not raw
+            if raw and given["u"] and result.verdict is not Verdict.UNSURE:
+                model.learn_many([(None, Lesson(raw, result.verdict, inferred=True))])
+            out.write(_written(source, raw, result if raw else _NO_VERDICT, options))
+            code = os.EX_OK if given["e"] else _EXIT_CODES[result.verdict]
+        out.flush()
+    return EXIT_FAILURE if has_failed else code
+
+
+def _messages(path: str, options: Options) -> Iterator[tuple[str, bytes]]:
+    """Yield each message with its source. What cannot be read is reported, and yields no bytes."""
+    for found in reader.read(path) if options.given["M"] or os.path.isdir(path) else _whole(path):
+        if isinstance(found, SpamfilterError):
+            report(found)
+            yield path, b""
+        else:
+            yield found.source, found.raw
+
+
+def _whole(path: str) -> Iterator[Found]:
+    """Read a file as one message, byte for byte, whatever lines it holds."""
+    try:
+        raw = sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
+    except OSError as error:
+        yield unreadable(path, error)
+        return
+    name = "standard input" if path == STDIN else path
+    yield (
+        Mail(raw, path, path, Role.KEPT)
+        if raw
+        else NotMailError(f"{name} is empty; give a message")
+    )
+
+
+def _written(source: str, raw: bytes, result: Result, options: Options) -> bytes:
+    given = options.given
+    is_bulk = given["b"] or given["B"]
+    if not raw and (given["p"] or not is_bulk):
+        return b""
+    if given["p"]:
+        tagged = output.passed_through(raw, result)
+        return _NEEDS_QUOTING.sub(b"\n>", tagged) if given["M"] else tagged
+    line = output.summary(result, given, source if is_bulk else None)
+    return os.fsencode(f"{line}\n") if line else b""
