@@ -1,0 +1,271 @@
+"""Measure the daemon beside bogofilter and rspamd, strain it behind Postfix, and print Markdown.
+
+    sudo python scripts/benchmark_serve.py CORPORA/spamassassin
+
+It moves itself into a network namespace that has only loopback. The corpus is scanned, never
+mailed: Postfix gets the project's own examples. The servers are those of the tests.
+"""
+
+import argparse
+import os
+import random
+import re
+import selectors
+import signal
+import smtplib
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+from threading import Event
+
+from corpus import read_corpus
+
+from spamfilter import Filter, Label, Lesson
+from spamfilter.parallel import available_cores
+from spamfilter.server.milter import packet
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+from servers import daemon as clients
+from servers.daemon import Daemon
+from servers.host import Host, delivered, program, verdict_fields, wait_for
+from servers.postfix import Postfix
+from servers.rspamd import Rspamd, http
+from support import COMMAND, DATA, as_mbox, mails
+
+CONNECTIONS = 8
+ROUNDS = 3
+PROCESSES_TIMED = 500
+USERS = 1_000
+KILL_EVERY_SECONDS = 2
+
+Corpus = list[tuple[Label, bytes]]
+
+
+def print_table(head: Sequence[str], *rows: Sequence[object]) -> None:
+    """Print one Markdown table."""
+    for row in (head, ["---"] * len(head), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)
+
+
+def load(path: Path, requests: Sequence[bytes], expected: bytes) -> tuple[float, list[float]]:
+    """Keep CONNECTIONS requests open, each on a new connection. Return the rate and their times."""
+    waiting, seconds, start = iter(requests), [], time.perf_counter()
+    with selectors.DefaultSelector() as selector:
+        while len(seconds) < len(requests):
+            for request in islice(waiting, CONNECTIONS - len(selector.get_map())):
+                client, begun = socket.socket(socket.AF_UNIX), time.perf_counter()
+                client.connect(str(path))
+                client.sendall(request)
+                selector.register(client, selectors.EVENT_READ, (client, begun, bytearray()))
+            for key, _ in selector.select():
+                client, begun, reply = key.data
+                if data := client.recv(1 << 16):
+                    reply += data
+                    continue
+                if expected not in reply:
+                    sys.exit(f"{path} answered {reply[:200]!r}")
+                seconds.append(time.perf_counter() - begun)
+                selector.unregister(client)
+                client.close()
+    return len(requests) / (time.perf_counter() - start), seconds
+
+
+def print_rates(daemon: Daemon, milter: Path, corpus: Corpus) -> None:
+    """Scan the corpus through each server in turns, so that a busy moment hits them all."""
+    raws = [raw for _, raw in corpus]
+    # Delivery adds an envelope line, which no mail server shows a milter.
+    as_mailed = (re.sub(rb"\AFrom .*\n", b"", raw) for raw in raws)
+    sessions = [[clients.NEGOTIATION, *clients.milter_message(r), packet(b"Q")] for r in as_mailed]
+    with Rspamd(daemon.host, available_cores()) as rspamd:
+        for label, raw in corpus:
+            rspamd.learn(label, raw)
+        scans = [http(b"/checkv2", raw) for raw in raws]
+        if not any(
+            b"BAYES_" in clients.exchange(rspamd.socket, s, half_close=False) for s in scans
+        ):
+            sys.exit("rspamd has learned nothing")
+        checks = [clients.request("CHECK", raw) for raw in raws]
+        jobs = {
+            "spamfilter, spamd": (daemon.host.spamd, checks, b"Spam: "),
+            "spamfilter, milter": (milter, list(map(b"".join, sessions)), b"probability="),
+            "rspamd": (rspamd.socket, scans, b'"score"'),
+        }
+        rounds = [{name: load(*job) for name, job in jobs.items()} for _ in range(ROUNDS)]
+    rates = {name: statistics.median(each[name][0] for each in rounds) for name in jobs}
+    rows = []
+    for name, rate in rates.items():
+        cuts = statistics.quantiles((s * 1000 for each in rounds for s in each[name][1]), n=100)
+        ratio = f"{rate / rates['rspamd']:.2f}"
+        rows.append((name, f"{rate:,.0f}", ratio, f"{cuts[49]:.1f} ms", f"{cuts[98]:.1f} ms"))
+    print_table(("Server", "Messages/s", "Ratio", "Median", "p99"), *rows)
+
+
+def print_one_message(host: Host, folder: Path) -> None:
+    """Time one whole process for each message, in turns."""
+    bogofilter = [program("bogofilter"), "-C", "-d", host.home]
+    for flag, label in (("-s", Label.SPAM), ("-n", Label.HAM)):
+        host.run([*bogofilter, flag, "-B", folder / label])
+    commands = ([program("spamc"), "-x", "-U", host.spamd, "-c"], [*bogofilter, "-p", "-e"])
+    seconds: tuple[list[float], list[float]] = ([], [])
+    for path in random.Random(0).sample(sorted(folder.glob("*am/*")), PROCESSES_TIMED):
+        for command, times in zip(commands, seconds, strict=True):
+            with path.open("rb") as stdin:
+                start = time.perf_counter()
+                code = subprocess.call(command, stdin=stdin, stdout=subprocess.DEVNULL)
+                times.append(time.perf_counter() - start)
+            if code > 1:
+                sys.exit(f"{command[0]} exited with {code}")
+    own, peers = (statistics.median(times) * 1000 for times in seconds)
+    print_table(
+        ("One message", "`spamc -c`", "`bogofilter -p -e`", "Ratio"),
+        ("Whole process", f"{own:.2f} ms", f"{peers:.2f} ms", f"{own / peers:.2f}"),
+    )
+
+
+def peak_megabytes(pids: Sequence[int]) -> str:
+    """Return the most that any of these processes has had resident, shared pages included."""
+    texts = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
+    return (
+        f"{max(int(re.findall(r'VmHWM:.(.*) kB', text)[0]) for text in texts) * 1024 / 1e6:.0f} MB"
+    )
+
+
+def print_users(daemon: Daemon, corpus: Corpus) -> None:
+    """Have each user report one new spam, and then scan the corpus for the users in turn."""
+    learner, *workers = daemon.children()
+    before = peak_megabytes(workers)
+    users = [f"User: user{number}" for number in range(USERS)]
+    lessons = [
+        clients.request("TELL", raw, user, "Message-class: spam", "Set: local")
+        for user, raw in zip(users, mails("spam", USERS), strict=True)
+    ]
+    scans = [clients.request("CHECK", raw, user) for (_, raw), user in zip(corpus, cycle(users))]
+    learning, _ = load(daemon.host.spamd, lessons, b"DidSet")
+    scanning, _ = load(daemon.host.spamd, scans, b"Spam: ")
+    print_table(
+        ("Measure", "Figure"),
+        ("A worker's peak memory", before),
+        (f"The same after serving {USERS:,} users' layers", peak_megabytes(workers)),
+        ("The learner's peak memory", peak_megabytes([learner])),
+        ("Lessons/s, each a user's first", f"{learning:,.0f}"),
+        ("Messages/s, each for another user", f"{scanning:,.0f}"),
+    )
+
+
+def measure(folder: Path) -> None:
+    """Print the tables of speed and memory."""
+    corpus = read_corpus(folder)
+    with Host() as host:
+        with Filter(host.model) as model:
+            model.learn_many((None, Lesson(raw, label)) for label, raw in corpus)
+        milter = host.root / "milter.sock"
+        with Daemon(host, "--milter", f"unix:{milter}") as daemon:
+            print_rates(daemon, milter, corpus)
+            print_one_message(host, folder)
+            print_users(daemon, corpus)
+
+
+def send(postfix: Postfix, numbers: Iterator[int]) -> int:
+    """Mail each number, forged verdict and all. Retry as a sender would, and count the retries."""
+    examples = [path.read_bytes() for path in sorted(DATA.glob("*/*.eml"))]
+    deferrals, client = 0, postfix.smtp()
+    for number in numbers:
+        raw = b"X-Number: %d\nX-Spamfilter: forged\n%b" % (number, examples[number % len(examples)])
+        while True:
+            try:
+                client.sendmail("a@example.test", "b@example.test", re.sub(b"\r?\n", b"\r\n", raw))
+                break
+            except (smtplib.SMTPResponseException, smtplib.SMTPRecipientsRefused) as error:
+                if "451" not in str(error):
+                    raise
+                deferrals += 1
+                client.close()
+                client = postfix.smtp()
+    client.close()
+    return deferrals
+
+
+def train_until(done: Event, host: Host) -> int:
+    """Run `train` again and again on new mail, and count the runs."""
+    runs = 0
+    while not done.wait(0.5):
+        label = list(Label)[runs % 2]
+        command = [*COMMAND, "train", "--model", host.model, f"--{label}", "-"]
+        host.run(command, input=as_mbox(mails(label, 50, first=runs * 50)))
+        runs += 1
+    return runs
+
+
+def kill_until(done: Event, daemon: Daemon) -> int:
+    """Kill one of the daemon's children now and then, and count the kills."""
+    chance, kills = random.Random(0), 0
+    while not done.wait(KILL_EVERY_SECONDS):
+        with suppress(ProcessLookupError):
+            os.kill(chance.choice(daemon.children()), signal.SIGKILL)
+            kills += 1
+    return kills
+
+
+def strain(messages: int) -> bool:
+    """Print what became of mail sent through Postfix, and tell whether all is well."""
+    with Host() as host:
+        postfix, done, numbers = Postfix(host), Event(), iter(range(messages))
+        for recipe in ("systemd", "postfix"):
+            host.shell(host.follow(recipe, "--owner", "root")["Run as root"])
+        with Daemon(host) as daemon, postfix, ThreadPoolExecutor(CONNECTIONS + 2) as pool:
+            runs, kills = (
+                pool.submit(train_until, done, host),
+                pool.submit(kill_until, done, daemon),
+            )
+            try:
+                deferrals = sum(pool.map(lambda _: send(postfix, numbers), range(CONNECTIONS)))
+            finally:
+                done.set()
+            wait_for(postfix.is_empty, seconds=messages + 60)
+        raws = delivered(postfix.maildir)
+    copies = Counter(int(re.findall(rb"\nX-Number: (\d+)", raw)[0]) for raw in raws)
+    once = sum(copies[number] == 1 for number in range(messages))
+    tagged = sum([b"probability=" in f for f in verdict_fields(raw)] == [True] for raw in raws)
+    print_table(
+        ("Through Postfix", "Count"),
+        ("Messages sent", f"{messages:,}"),
+        ("Training runs meanwhile", runs.result()),
+        ("Workers and learners killed", kills.result()),
+        ("Deferrals (451), each retried by the sender", deferrals),
+        ("Delivered exactly once", f"{once:,}"),
+        ("Delivered with exactly one header, and a verdict in it", f"{tagged:,}"),
+    )
+    return messages == once == tagged == len(raws)
+
+
+def main() -> None:
+    """Run the parts asked for."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--only", choices=("speed", "postfix"))
+    parser.add_argument("--messages", type=int, default=20_000, help="to send through Postfix")
+    options = parser.parse_args()
+    if os.getuid():
+        sys.exit("Postfix and a network namespace need root; run this with sudo")
+    if len(socket.if_nameindex()) > 1:
+        if os.environ.setdefault("FIRST_NAMESPACE", own := os.readlink("/proc/self/ns/net")) != own:
+            sys.exit("even a new network namespace has more than loopback; unload tunnel modules")
+        os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv])
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    if options.only != "postfix":
+        measure(options.corpus.absolute())
+    if options.only != "speed" and not strain(options.messages):
+        sys.exit("mail was lost, repeated or not tagged")
+
+
+if __name__ == "__main__":
+    main()
