@@ -132,7 +132,8 @@ class Milter:
             case b"E":
                 self._on_step(b"B", payload)
                 layer = self._policy.layer(_text(self._recipient or b""))
-                return Scan(bytes(self._raw), layer, _text(self._queue_id))
+                raw, self._raw = bytes(self._raw), bytearray()
+                return Scan(raw, layer, _text(self._queue_id))
             case b"A" | b"K":
                 self._start_message()
             case b"Q":

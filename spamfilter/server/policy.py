@@ -1,6 +1,6 @@
 """What the administrator has decided: the limits, and what becomes of mail."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Cutoffs
 
@@ -8,8 +8,7 @@ SITE = "@site"
 """The user name that means the site's own model. It can be neither a login nor an address."""
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(NamedTuple):
     """The daemon's settings, apart from where it listens and who may teach it."""
 
     spam_cutoff: float = Cutoffs().spam

@@ -28,8 +28,8 @@ DRAIN_SECONDS, IDLE_DRAIN_SECONDS = 10, 0.5
 """After the order to stop: how long a request has to finish, and to begin."""
 ACCEPTS_PER_TURN = 16
 """Leaves the rest of a burst to the other workers."""
-LARGEST_MESSAGES_HELD = 4
-"""A worker's clients together may tie up this many times `max_message_bytes`."""
+LARGEST_MESSAGES_HELD, MIN_BYTES_HELD = 4, 32_000_000
+"""A worker's clients together may tie up this many times `max_message_bytes`, or else this much."""
 
 _CONVERSATIONS: dict[str, Callable[[Policy], Conversation]] = {
     "milter": Milter,
@@ -97,8 +97,8 @@ class Worker:
         except Exception as error:  # noqa: BLE001 - one client's fault is that client's alone
             self._drop(connection, "error", describe(error))
         if connection.held_bytes > 2 * READ_BYTES:
-            held = sum(each.held_bytes for each in self._connections)
-            if held > LARGEST_MESSAGES_HELD * self._policy.max_message_bytes + (16 << 20):
+            held = sum(each.held_bytes for each in self._waiting())
+            if held > max(LARGEST_MESSAGES_HELD * self._policy.max_message_bytes, MIN_BYTES_HELD):
                 self._evict(max, "held_bytes", "too much unfinished mail is in memory")
 
     def _converse(self, connection: Connection) -> None:
@@ -147,7 +147,7 @@ class Worker:
             listener.socket.close()
 
     def _expire(self, now: float, draining_for: float) -> None:
-        for connection in self._connections - self._ready.keys():
+        for connection in self._waiting():
             if connection.is_idle and draining_for > IDLE_DRAIN_SECONDS:
                 self._close(connection)
             elif draining_for > DRAIN_SECONDS:
@@ -155,8 +155,12 @@ class Worker:
             elif now > connection.deadline:
                 self._drop(connection, "timeout", "it is silent or too slow")
 
+    def _waiting(self) -> set[Connection]:
+        """Those on which we wait for the client, and not the client for us."""
+        return self._connections - self._ready.keys()
+
     def _evict(self, choose: Callable[..., Connection], attribute: str, why: str) -> None:
-        if waiting := self._connections - self._ready.keys():
+        if waiting := self._waiting():
             self._drop(choose(waiting, key=attrgetter(attribute)), "overload", why)
 
     def _drop(self, connection: Connection, reason: str, why: str) -> None:
