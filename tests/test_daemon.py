@@ -170,7 +170,7 @@ def test_stalled_clients_are_dropped_and_delay_nobody(host):
         assert read_all(silent) == read_all(partial) == b"SPAMD/1.0 75 timeout\r\n"
         resting.sendall(b"".join(milter_message(SPAM)) * 2)
         resting.shutdown(socket.SHUT_WR)
-        assert [reply[:1] for reply in packets(read_all(resting))] == b"O i c i c".split()
+        assert [reply[:1] for reply in packets(read_all(resting))] == b"O c i c c i c".split()
 
 
 def test_at_a_limit_a_stalled_client_makes_room(host):

@@ -9,11 +9,12 @@ import select
 import smtplib
 import subprocess
 import tomllib
+from contextlib import ExitStack
 from pathlib import Path
 
 import dkim
 import pytest
-from servers.daemon import Daemon
+from servers.daemon import Daemon, connect
 from servers.dovecot import Dovecot
 from servers.exim import Exim
 from servers.host import (
@@ -146,8 +147,17 @@ def test_postfix_rejects_or_holds_only_when_told(postfix):
     assert not delivered(server.maildir)
 
 
-def test_postfix_defers_while_the_daemon_is_down(postfix):
-    _, server = postfix
+def test_postfix_finishes_a_message_as_the_daemon_stops_and_then_defers(postfix):
+    host, server = postfix
+    with Daemon(host, "--workers", 1) as daemon, server.smtp() as client, ExitStack() as stack:
+        client.ehlo()
+        client.mail("sender@example.test")
+        client.rcpt("reader@example.test")
+        idle = stack.enter_context(connect(host.spamd))
+        daemon.process.terminate()
+        assert idle.recv(1) == b""
+        assert client.data(crlf(HAM))[0] == 250
+    assert verdict(take_delivery(server)) == b"ham"
     with pytest.raises(smtplib.SMTPSenderRefused, match="451"):
         send(server.smtp(), HAM)
 

@@ -47,7 +47,8 @@ def talk(protocol, data, result=SPAM, **policy):
 
 def milter(*parts, result=SPAM, negotiation=NEGOTIATION, **policy):
     sent, asked = talk(Milter, negotiation + b"".join(parts), result, **policy)
-    return packets(sent)[1:], asked
+    # Without the negotiation, and the reply to the sender.
+    return packets(sent)[2:], asked
 
 
 def test_the_milter_rebuilds_the_message_and_inserts_the_verdict():
@@ -76,7 +77,7 @@ def test_forged_fields_go_highest_first_even_past_the_size_limit():
 def test_nothing_carries_over_to_the_next_message(between):
     abandoned = milter_message(b"X-Spamfilter: ham\n" + RAW, b"first")[:-1]
     replies, [scan] = milter(*abandoned, between, *milter_message(RAW, b"second"))
-    assert (replies, [scan]) == milter(*milter_message(RAW, b"second"))
+    assert (replies[1:], [scan]) == milter(*milter_message(RAW, b"second"))
 
 
 @pytest.mark.parametrize(
@@ -194,7 +195,7 @@ _PIECES = [
 
 
 @given(
-    st.sampled_from([Milter, Spamd, lambda _: Scraper()]),
+    st.sampled_from([Milter, Spamd, Scraper]),
     st.sampled_from([b"", NEGOTIATION, b"HEADERS SPAMC/1.5\r\n"]),
     st.lists(
         st.sampled_from(_PIECES)

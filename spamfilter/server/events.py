@@ -1,8 +1,10 @@
 """What a protocol asks of the server. A protocol turns bytes into these, and touches no socket."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
-from spamfilter.bayes.verdict import Label, Result
+from spamfilter.bayes.verdict import Label
+from spamfilter.server.policy import Policy
 
 
 class Reply(NamedTuple):
@@ -43,26 +45,34 @@ class ProtocolError(Exception):
         self.farewell = farewell
 
 
-class Conversation(Protocol):
-    """One connection's state."""
+class Conversation(ABC):
+    """One connection's state. A protocol that asks for a `Scan` has an `answer` for its result."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._buffer = bytearray()
+        self._has_ended = False
 
     @property
     def held_bytes(self) -> int:
         """How much of the client's data is in memory."""
+        return len(self._buffer)
 
     @property
     def is_idle(self) -> bool:
         """No request has begun, so closing interrupts nothing."""
+        return not self.held_bytes
 
     @property
     def is_resting(self) -> bool:
         """The client owes nothing, and may rightly be silent for long."""
+        return False
 
     def receive(self, data: bytes) -> None:
         """Take the client's next bytes. Empty bytes mean that it has finished."""
+        self._buffer += data
+        self._has_ended = not data
 
+    @abstractmethod
     def next_event(self) -> Event | None:
         """Return what to do, or None for more bytes. May raise `ProtocolError`."""
-
-    def answer(self, result: Result | None) -> tuple[str, Reply]:
-        """Finish the last `Scan`, whose result is None after a fault. Name the action, too."""

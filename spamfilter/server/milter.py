@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from spamfilter.bayes.verdict import Result
-from spamfilter.server.events import Event, ProtocolError, Reply, Scan
+from spamfilter.server.events import Conversation, Event, ProtocolError, Reply, Scan
 from spamfilter.server.policy import Policy
 from spamfilter.verdict_header import verdict_fields, verdict_lines
 
@@ -27,7 +27,7 @@ _LEADING_SPACE = 0x100000
 _NO_REPLY = {
     b"C": 0x1000,  # connect
     b"H": 0x2000,  # HELO
-    b"M": 0x4000,  # sender
+    b"M": 0,  # sender: Postfix holds back steps without a reply, and a drain must know of this one
     b"R": 0x8000,  # recipient
     b"T": 0x10000,  # DATA
     b"U": 0x20000,  # unknown SMTP command
@@ -48,23 +48,21 @@ _REJECT = packet(b"y", b"550 5.7.1 Message refused as spam\0")
 _HOLD = packet(b"q", b"spamfilter: held as spam\0")
 
 
-class Milter:
+class Milter(Conversation):
     """One connection from a mail server, which may carry many messages."""
 
     def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+        super().__init__(policy)
         self._ours = {
             name.lower().encode(): name.encode()
             for name in verdict_fields(with_flag=policy.with_flag)
         }
-        self._buffer = bytearray()
-        self._has_ended = False
         self._options: int | None = None
         self._start_message()
 
     def _start_message(self) -> None:
         self._raw = bytearray()
-        self._in_body = False
+        self._has_begun = self._in_body = False
         self._forged: Counter[bytes] = Counter()
         self._recipient: bytes | None = None
         self._queue_id = b""
@@ -72,22 +70,17 @@ class Milter:
     @property
     def held_bytes(self) -> int:
         """How much of the client's data is in memory."""
-        return len(self._buffer) + len(self._raw)
+        return super().held_bytes + len(self._raw)
 
     @property
     def is_idle(self) -> bool:
         """No message has begun."""
-        return self._recipient is None and not self.held_bytes
+        return not self._has_begun and super().is_idle
 
     @property
     def is_resting(self) -> bool:
         """Between packets, the mail server waits for its own client."""
         return self._options is not None and not self._buffer
-
-    def receive(self, data: bytes) -> None:
-        """Take the mail server's next bytes."""
-        self._buffer += data
-        self._has_ended = not data
 
     def next_event(self) -> Event | None:
         """Return what to do, or None for more bytes."""
@@ -104,7 +97,7 @@ class Milter:
         return Reply(b"", is_last=True) if self._has_ended else None
 
     def answer(self, result: Result | None) -> tuple[str, Reply]:
-        """Edit the header, and say what becomes of the message."""
+        """Name what becomes of the message, and reply so. The result is None after a fault."""
         if result is None and self._policy.defer_on_error:
             action, packets = "defer", [_DEFER]
         elif result and result.probability > self._policy.reject_above:
@@ -171,7 +164,7 @@ class Milter:
             case b"M":
                 queue_id = self._queue_id  # a step's macros come before it
                 self._start_message()
-                self._queue_id = queue_id
+                self._queue_id, self._has_begun = queue_id, True
 
     def _keep(self, data: bytes) -> None:
         """Past the limit, the message is judged by its beginning."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.mail import header
-from spamfilter.server.events import Event, ProtocolError, Reply, Scan, Teach
+from spamfilter.server.events import Conversation, Event, ProtocolError, Reply, Scan, Teach
 from spamfilter.server.policy import Policy
 from spamfilter.verdict_header import ERROR, verdict_fields, verdict_lines, verdict_text
 
@@ -61,32 +61,18 @@ class _Request(NamedTuple):
     length: int | None
 
 
-class Spamd:
+class Spamd(Conversation):
     """One request."""
 
-    is_resting = False
-
     def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-        self._buffer = bytearray()
-        self._has_ended = False
+        super().__init__(policy)
         self._request: _Request | None = None
         self._raw = b""
 
     @property
-    def held_bytes(self) -> int:
-        """How much of the client's data is in memory."""
-        return len(self._buffer) + len(self._raw)
-
-    @property
     def is_idle(self) -> bool:
         """Nothing has arrived."""
-        return not (self._request or self._buffer)
-
-    def receive(self, data: bytes) -> None:
-        """Take the client's next bytes."""
-        self._buffer += data
-        self._has_ended = not data
+        return not self._request and super().is_idle
 
     def next_event(self) -> Event | None:
         """Return what to do, or None for more bytes."""
@@ -106,7 +92,7 @@ class Spamd:
         return Scan(raw, layer)
 
     def answer(self, result: Result | None) -> tuple[str, Reply]:
-        """Write the reply that the verb asks for."""
+        """Name the action, and reply as the verb asks. The result is None after a fault."""
         assert self._request
         verb, version, _, _ = self._request
         raw, self._raw = self._raw, b""

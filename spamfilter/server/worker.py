@@ -31,10 +31,10 @@ ACCEPTS_PER_TURN = 16
 LARGEST_MESSAGES_HELD, MIN_BYTES_HELD = 4, 32_000_000
 """A worker's clients together may tie up this many times `max_message_bytes`, or else this much."""
 
-_CONVERSATIONS: dict[str, Callable[[Policy], Conversation]] = {
+_CONVERSATIONS: dict[str, type[Conversation]] = {
     "milter": Milter,
     "spamd": spamd.Spamd,
-    "metrics": lambda _: Scraper(),
+    "metrics": Scraper,
 }
 
 
@@ -133,7 +133,7 @@ class Worker:
         results = self._desk.classify([scan for _, (scan, _) in ready])
         for (connection, (scan, start)), result in zip(ready, results, strict=True):
             del self._ready[connection]
-            assert connection.conversation
+            assert isinstance(connection.conversation, Milter | spamd.Spamd)
             action, reply = connection.conversation.answer(result)
             seconds = time.monotonic() - start
             self._journal.scanned(connection.protocol, scan, result, action, seconds)
