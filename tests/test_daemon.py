@@ -111,6 +111,36 @@ def test_a_local_user_teaches_only_their_own_layer(daemon):
     assert "may teach only its own layer" in daemon.log()
 
 
+def test_a_local_user_cannot_see_what_another_has_reported(daemon):
+    program("spamc", as_root=True)
+    [raw] = mails("spam", 1, first=3)
+    for name, is_seen in (("carol", False), ("nobody", True)):
+        daemon.ask("TELL", raw, *AS_SPAM, f"User: {name}")
+        assert daemon.spamc("-u", name, "-c", stdin=raw).returncode == 1
+        assert daemon.spamc("-u", name, "-c", stdin=raw, user="nobody").returncode == is_seen
+
+
+@pytest.mark.parametrize("name", ["Dave@Example.test", "../../../escaped"])
+def test_one_users_lesson_changes_no_other_verdict(daemon, name):
+    [raw] = mails("ham", 1, first=len(name))
+    untaught = daemon.ask("REPORT", raw)
+    assert b"DidSet" in daemon.ask("TELL", raw, *AS_SPAM, f"User: {name}")
+    assert daemon.verdict(raw, f"User: {name.upper()}") == "spam"
+    assert daemon.ask("REPORT", raw, "User: erin") == daemon.ask("REPORT", raw) == untaught
+    judged = spamfilter("classify", "--model", daemon.host.model, "--user", name, stdin=raw)
+    assert judged.stdout.startswith(b"spam ")
+    assert not list(daemon.host.root.rglob("escaped*"))
+
+
+def test_without_layers_every_user_teaches_the_site(host):
+    host.environment["SPAMFILTER_USER"] = "meant for other commands"
+    with Daemon(host, "--no-per-user") as daemon:
+        daemon.ask("TELL", HAM, *AS_SPAM, "User: alice")
+        assert daemon.verdict(HAM, "User: bob") == "spam"
+    with Filter(host.model) as site:
+        assert site.classify(HAM).verdict == "spam"
+
+
 def test_the_log_has_a_line_a_message_and_none_of_its_text(daemon):
     daemon.ask("CHECK", b"Subject: secretive\n\nsecretive", "User: a' verdict=\x1b[2J\rb")
     daemon.ask("TELL", b"Subject: secretive\n\nsecretive", "Remove: local")

@@ -52,7 +52,7 @@ def verdict(raw):
 
 
 def take_delivery(server):
-    [path] = wait_for(lambda: list(server.maildir.glob("new/*")))
+    path = wait_for(lambda: next(server.maildir.glob("new/*"), None))
     raw = path.read_bytes()
     path.unlink()
     return raw
@@ -123,6 +123,19 @@ def test_postfix_replaces_forged_verdicts_and_keeps_signatures(postfix, signer):
         assert_signature_survives(signer, deliver)
         queue_id = re.search(rb"with ESMTP id (\w+)", spam)[1].decode()
         assert f"milter tag id='{queue_id}' user='reader@example.test' verdict=spam" in daemon.log()
+
+
+def test_postfix_uses_the_layer_of_a_sole_recipient(postfix):
+    host, server = postfix
+    with Daemon(host) as daemon:
+        daemon.ask("TELL", HAM, "Message-class: spam", "Set: local", "User: alice@example.test")
+        for names, expected in (
+            (["Alice"], b"spam"),
+            (["bob"], b"ham"),
+            (["alice", "bob"], b"ham"),
+        ):
+            send(server.smtp(), HAM, *(f"{name}@example.test" for name in names))
+            assert {verdict(take_delivery(server)) for _ in names} == {expected}
 
 
 def test_postfix_delivers_a_message_above_the_limit_with_a_verdict(postfix):
@@ -292,6 +305,7 @@ def test_dovecot_learns_from_moves_but_not_from_deleting(host, dovecot):
         send(dovecot.lmtp(), HAM, "alice")
         assert move("INBOX", "Junk") == ["spam"]
         assert daemon.verdict(HAM, "User: alice") == "spam"
+        assert daemon.verdict(HAM, "User: bob") == "ham"
         for bin_name in ("Trash", "Trash.2026", '"Deleted Items"', "Gone", "&BBoEPgRABDcEOAQ9BDA-"):
             assert move("Junk", bin_name) == ["spam"]
             assert move(bin_name, "Junk") == ["spam"]

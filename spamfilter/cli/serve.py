@@ -43,7 +43,7 @@ def run(settings: Settings) -> int:
     with open_filter(settings) as model:
         # Fails now if the model is broken, and loads what the workers will then share.
         model.classify(b"Content-Type: text/html\n\n<p>Ready?")
-        status = model.status()
+        status = model.for_user("").status()
     warn_if_missing(status)
     warn(f"model {status.location}: {by_class(status.messages)}")
     Supervisor(daemon).run()

@@ -15,11 +15,11 @@ class Models:
         self._site: Filter | None = None
 
     @contextmanager
-    def use(self, layer: str | None) -> Iterator[Filter]:  # noqa: ARG002
+    def use(self, layer: str | None) -> Iterator[Filter]:
         """Lend the filter of a user's layer, or the site's."""
         site = self._site = self._site or self._open_filter()
         try:
-            yield site
+            yield site.for_user(layer or "")
         except ModelError:
             self.close()  # so that a mended model is picked up
             raise

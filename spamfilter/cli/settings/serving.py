@@ -4,7 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from spamfilter.cli.settings.kinds import COUNT, PROBABILITY, SWITCH, Kind, Setting, Value, within
+from spamfilter.cli.settings.kinds import (
+    COUNT,
+    NAME,
+    PROBABILITY,
+    SWITCH,
+    Kind,
+    Setting,
+    Value,
+    within,
+)
 from spamfilter.server.address import Address, parse_address
 from spamfilter.server.policy import Policy
 
@@ -30,7 +39,6 @@ def _several(parse: Callable[[str], Value], metavar: str, expected: str) -> Kind
 
 _ADDRESSES = _several(parse_address, "ADDRESS", "unix:PATH, HOST:PORT or PORT")
 _NOWHERE = Several[Address]()
-_NAME = Kind(str, "NAME", "a name")
 # The owner's digit rules out a TOML 0o660, which would arrive as 432.
 _MODE = Kind(
     lambda text: within(text, lambda _: bool(re.fullmatch("0?[67][0-7]{2}", text))),
@@ -48,7 +56,7 @@ SPAMD_MODE = Setting[str | None](
     "spamd_mode", _MODE, None, "Those of spamd's alone. Default: as the others."
 )
 SOCKET_GROUP = Setting[str | None](
-    "socket_group", _NAME, None, "The group of unix sockets. Default: as for any new file."
+    "socket_group", NAME, None, "The group of unix sockets. Default: as for any new file."
 )
 TEACHERS = Setting(
     "teachers",
