@@ -33,8 +33,8 @@ from spamfilter.parallel import available_cores
 from spamfilter.server.milter import packet
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
-from servers import daemon as clients
-from servers.daemon import Daemon
+from servers import wire
+from servers.daemon import Daemon, exchange
 from servers.host import Host, delivered, program, verdict_fields, wait_for
 from servers.postfix import Postfix
 from servers.rspamd import Rspamd, http
@@ -84,16 +84,14 @@ def print_rates(daemon: Daemon, milter: Path, corpus: Corpus) -> None:
     raws = [raw for _, raw in corpus]
     # Delivery adds an envelope line, which no mail server shows a milter.
     as_mailed = (re.sub(rb"\AFrom .*\n", b"", raw) for raw in raws)
-    sessions = [[clients.NEGOTIATION, *clients.milter_message(r), packet(b"Q")] for r in as_mailed]
+    sessions = [[wire.NEGOTIATION, *wire.milter_message(r), packet(b"Q")] for r in as_mailed]
     with Rspamd(daemon.host, available_cores()) as rspamd:
         for label, raw in corpus:
             rspamd.learn(label, raw)
         scans = [http(b"/checkv2", raw) for raw in raws]
-        if not any(
-            b"BAYES_" in clients.exchange(rspamd.socket, s, half_close=False) for s in scans
-        ):
+        if not any(b"BAYES_" in exchange(rspamd.socket, s, half_close=False) for s in scans):
             sys.exit("rspamd has learned nothing")
-        checks = [clients.request("CHECK", raw) for raw in raws]
+        checks = [wire.request("CHECK", raw) for raw in raws]
         jobs = {
             "spamfilter, spamd": (daemon.host.spamd, checks, b"Spam: "),
             "spamfilter, milter": (milter, list(map(b"".join, sessions)), b"probability="),
@@ -145,10 +143,10 @@ def print_users(daemon: Daemon, corpus: Corpus) -> None:
     before = peak_megabytes(workers)
     users = [f"User: user{number}" for number in range(USERS)]
     lessons = [
-        clients.request("TELL", raw, user, "Message-class: spam", "Set: local")
+        wire.request("TELL", raw, user, "Message-class: spam", "Set: local")
         for user, raw in zip(users, mails("spam", USERS), strict=True)
     ]
-    scans = [clients.request("CHECK", raw, user) for (_, raw), user in zip(corpus, cycle(users))]
+    scans = [wire.request("CHECK", raw, user) for (_, raw), user in zip(corpus, cycle(users))]
     learning, _ = load(daemon.host.spamd, lessons, b"DidSet")
     scanning, _ = load(daemon.host.spamd, scans, b"Spam: ")
     print_table(

@@ -10,17 +10,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from servers.daemon import (
-    NEGOTIATION,
-    Daemon,
-    connect,
-    exchange,
-    milter_message,
-    packets,
-    read_all,
-    request,
-)
+from servers.daemon import Daemon, connect, exchange, read_all
 from servers.host import Host, free_port, program, verdict_fields, wait_for
+from servers.wire import NEGOTIATION, milter_message, packets, request
 from support import DATA, assert_one_line_error, mails, spamfilter, teach, write
 
 from spamfilter import Filter, Lesson

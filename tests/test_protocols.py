@@ -6,36 +6,20 @@ import zlib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from servers.daemon import NEGOTIATION, milter_message, packets, request
+from servers.wire import NEGOTIATION, SPAM, converse, milter_message, outcome, packets, request
 
 from spamfilter import Cutoffs, Label
 from spamfilter.server.address import TcpAddress, UnixAddress, parse_address
-from spamfilter.server.events import ProtocolError, Reply, Scan, Teach
+from spamfilter.server.events import ProtocolError, Scan, Teach
 from spamfilter.server.milter import Milter, packet
 from spamfilter.server.policy import Policy
 from spamfilter.server.scrape import Scraper
 from spamfilter.server.spamd import Spamd, points
 
 RAW = b"Subject:  caf\xe9,\n\tfolded\nTo:reader@example.test\n\nBody.\n"
-SPAM, HAM = Cutoffs().decide(6.0), Cutoffs().decide(-3.0)
+HAM = Cutoffs().decide(-3.0)
 SPAM_TEXT = b"spam; probability=0.998; log-odds=6.00"
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
-
-
-def converse(conversation, chunks, result=SPAM):
-    """Return all that is sent, and what was asked of the model."""
-    sent, asked = b"", []
-    for chunk in (*filter(None, chunks), b""):
-        conversation.receive(chunk)
-        while (event := conversation.next_event()) is not None:
-            if not isinstance(event, Reply):
-                asked.append(event)
-                is_scan = isinstance(event, Scan)
-                event = conversation.answer(result)[1] if is_scan else Reply(b"", is_last=True)
-            sent += event.data
-            if event.is_last:
-                return sent, asked
-    raise AssertionError("the conversation outlived its client")
 
 
 def talk(protocol, data, result=SPAM, **policy):
@@ -204,13 +188,8 @@ _PIECES = [
     ),
 )
 def test_how_bytes_are_cut_up_changes_nothing_and_only_protocol_errors_escape(make, start, chunks):
-    def outcome(parts):
-        try:
-            return converse(make(Policy()), parts)
-        except ProtocolError:
-            return None
-
-    assert outcome([start, *chunks]) == outcome([start + b"".join(chunks)])
+    whole = outcome(make(Policy()), [start + b"".join(chunks)])
+    assert outcome(make(Policy()), [start, *chunks]) == whole
 
 
 def test_addresses():

@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import socket
-import struct
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +11,7 @@ from pathlib import Path
 from support import COMMAND
 
 from servers.host import LOOPBACK, PATIENCE_SECONDS, program, wait_for
-from spamfilter.server.milter import packet
-
-NEGOTIATION = packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
+from servers.wire import request
 
 
 class Daemon:
@@ -98,35 +95,3 @@ def exchange(where, data, *, half_close=True):
         if half_close:
             client.shutdown(socket.SHUT_WR)
         return read_all(client)
-
-
-def request(verb, raw, *fields, version="1.5"):
-    lines = [f"{verb} SPAMC/{version}", *fields, f"Content-length: {len(raw)}", "", ""]
-    return "\r\n".join(lines).encode() + raw
-
-
-def milter_message(raw, *recipients):
-    """The packets of one message, as Postfix sends them when it may keep leading space."""
-    head, _, body = raw.partition(b"\n\n")
-    fields = [field.replace(b":", b"\0", 1) + b"\0" for field in re.split(rb"\n(?![ \t])", head)]
-    body = body.replace(b"\n", b"\r\n")
-    return [
-        packet(b"M", b"<sender@example.org>\0"),
-        *(packet(b"R", b"<%b>\0" % address) for address in recipients),
-        packet(b"D", b"Ti\0QUEUE1\0"),
-        packet(b"T"),
-        *(packet(b"L", field) for field in fields),
-        packet(b"N"),
-        *(packet(b"B", body[start : start + 65535]) for start in range(0, len(body), 65535)),
-        packet(b"E"),
-    ]
-
-
-def packets(data):
-    """Split a milter's replies."""
-    found = []
-    while data:
-        end = 4 + int.from_bytes(data[:4])
-        found.append(data[4:end])
-        data = data[end:]
-    return found
