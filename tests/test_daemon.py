@@ -296,6 +296,7 @@ def test_systemd_hears_when_the_daemon_is_ready(host):
         (["--spamd", "unix:s", "--socket-group", "no-such-group"], 78, "no-such-group"),
         (["--spamd", "unix:s", "--teachers", "no-such-user"], 78, "no-such-user"),
         (["--spamd", "unix:s", "--reject-above", "0.5"], 78, "not called spam"),
+        (["--spamd", "unix:s", "--method", "bernoulli"], 78, "--no-per-user"),
     ],
 )
 def test_bad_settings_stop_the_start(options, code, cause):

@@ -4,11 +4,12 @@ import io
 import os
 import sys
 
+from spamfilter.bayes.method import WEIGHTED
 from spamfilter.cli.diagnostics import warn
 from spamfilter.cli.missing_model import warn_if_missing
 from spamfilter.cli.session import cutoffs_of, open_filter
 from spamfilter.cli.settings import serving
-from spamfilter.cli.settings.common import ON_ERROR, SPAM_FLAG
+from spamfilter.cli.settings.common import METHOD, ON_ERROR, SPAM_FLAG
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.status import by_class
 from spamfilter.errors import SettingsError, UsageError
@@ -51,6 +52,8 @@ def run(settings: Settings) -> int:
 
 
 def _policy(settings: Settings) -> Policy:
+    if settings[serving.PER_USER] and settings[METHOD] != WEIGHTED:
+        raise SettingsError(f"the {settings[METHOD]} method has no users; add --no-per-user")
     spam_cutoff = cutoffs_of(settings).spam
     for setting in (serving.HOLD_ABOVE, serving.REJECT_ABOVE):
         if settings[setting] < spam_cutoff:

@@ -99,7 +99,8 @@ def _classify(model: Filter, options: Options, out: BinaryIO) -> int:
 
 def _messages(path: str, options: Options) -> Iterator[tuple[str, bytes]]:
     """Yield each message with its source. What cannot be read is reported, and yields no bytes."""
-    for found in reader.read(path) if options.given["M"] or os.path.isdir(path) else _whole(path):
+    is_many = options.given["M"] or os.path.isdir(path)
+    for found in reader.read(path) if is_many else [_whole(path)]:
         if isinstance(found, SpamfilterError):
             report(found)
             yield path, b""
@@ -107,19 +108,16 @@ def _messages(path: str, options: Options) -> Iterator[tuple[str, bytes]]:
             yield found.source, found.raw
 
 
-def _whole(path: str) -> Iterator[Found]:
+def _whole(path: str) -> Found:
     """Read a file as one message, byte for byte, whatever lines it holds."""
     try:
         raw = sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
     except OSError as error:
-        yield unreadable(path, error)
-        return
-    name = "standard input" if path == STDIN else path
-    yield (
-        Mail(raw, path, path, Role.KEPT)
-        if raw
-        else NotMailError(f"{name} is empty; give a message")
-    )
+        return unreadable(path, error)
+    if not raw:
+        name = "standard input" if path == STDIN else path
+        return NotMailError(f"{name} is empty; give a message")
+    return Mail(raw, path, path, Role.KEPT)
 
 
 def _written(source: str, raw: bytes, result: Result, options: Options) -> bytes:
