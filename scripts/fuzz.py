@@ -11,7 +11,9 @@ import argparse
 import re
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,13 @@ with atheris.instrument_imports(include=["spamfilter"]):
     from spamfilter.mail.markup.budget import Budget
     from spamfilter.mail.shown import attached_messages
     from spamfilter.mailboxes import mbox, reader
+    from spamfilter.server.events import Conversation
+    from spamfilter.server.milter import Milter
+    from spamfilter.server.policy import Policy
+    from spamfilter.server.spamd import Spamd
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+from servers import wire
 
 DATA = Path(__file__).resolve().parent.parent / "data"
 PACKAGE = Path(header.__file__).parent.parent
@@ -59,8 +68,32 @@ def mailbox(data: bytes) -> None:
         file.write(data)
         file.flush()
         assert list(reader.read(file.name))
-    chunks = [data[start : start + 97] for start in range(0, len(data), 97)]
-    assert list(mbox.split(chunks, 10**6)) == list(mbox.split([data], 10**6))
+    assert list(mbox.split(in_chunks(data), 10**6)) == list(mbox.split([data], 10**6))
+
+
+def protocol(make: type[Conversation], data: bytes) -> None:
+    """Any client gets replies or a refusal, which do not depend on how its bytes arrive."""
+    policy = Policy(max_message_bytes=4_000, with_flag=True)
+    assert wire.outcome(make(policy), in_chunks(data)) == wire.outcome(make(policy), [data])
+
+
+def in_chunks(data: bytes) -> list[bytes]:
+    """Cut bytes up, as a file or a socket might."""
+    return [data[start : start + 97] for start in range(0, len(data), 97)]
+
+
+def milter_session(raw: bytes) -> bytes:
+    """Send a message with a forged verdict."""
+    return wire.NEGOTIATION + b"".join(wire.milter_message(b"X-Spamfilter: ham\n" + raw, b"a@b"))
+
+
+def spamd_request(raw: bytes) -> bytes:
+    """Let the message's length choose the verb, and whether it is compressed."""
+    verbs = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "TELL")
+    verb, fields = verbs[len(raw) % len(verbs)], ("User: a", "Message-class: ham", "Set: local")
+    if len(raw) % 3:
+        return wire.request(verb, raw, *fields)
+    return wire.request(verb, zlib.compress(raw), *fields, "Compress: zlib")
 
 
 class Target(NamedTuple):
@@ -75,6 +108,8 @@ TARGETS = {
     "html": Target(html, lambda raw: raw.replace(b"=\n", b"").replace(b"=3D", b"=")),
     "splice": Target(splice),
     "mailbox": Target(mailbox, lambda raw: (ENVELOPE + b"Content-Length: 99\n" + raw[:999]) * 2),
+    "milter": Target(partial(protocol, Milter), milter_session),
+    "spamd": Target(partial(protocol, Spamd), spamd_request),
 }
 
 

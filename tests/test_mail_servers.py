@@ -394,5 +394,12 @@ def test_setup_names_the_model_its_owner_and_the_socket(location, server):
     assert set(Path().rglob("*")) == before
 
 
+def test_setup_keeps_a_shared_models_password_to_itself():
+    done = spamfilter("setup", "systemd", "--model", "postgresql://mail:secret@db.test/mail")
+    assert b'"postgresql://mail@db.test/mail"\ncopies = "/var/lib/spamfilter"\n' in done.stdout
+    assert b"ReadWritePaths=/var/lib/spamfilter " in done.stdout
+    assert b"secret" not in done.stdout + done.stderr
+
+
 def test_setup_lists_the_servers_that_it_knows():
     assert_one_line_error(spamfilter("setup", "qmail"), 64, "postfix")

@@ -24,7 +24,7 @@ def run(server: str, settings: Settings, *, owner: str | None, mail_user: str | 
     settings.check()
     program = _program()
     if server in recipes.PERSONAL:
-        values = {"model": shlex.quote(os.path.abspath(settings[MODEL]))}
+        values = {"model": shlex.quote(site.printable_location(settings[MODEL]))}
     else:
         values = site.values(server, settings, owner, mail_user)
     print(recipes.fill(f"{server}.txt", values | {"program": shlex.join(program)}))

@@ -25,7 +25,6 @@ MAX_HEAD_BYTES = 8_192
 _REQUEST_LINE = re.compile(
     rb"(CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL|PING|SKIP) SPAMC/(1\.\d)\r?\n"
 )
-_HEAD_END = re.compile(rb"\n\r?\n")
 _AT_ONCE = {b"PING": b"SPAMD/1.5 0 PONG\r\n", b"SKIP": b""}
 _OK = b"SPAMD/1.1 0 EX_OK\r\n"
 _STATUS_FIELD, _LEVEL_FIELD = "X-Spam-Status", "X-Spam-Level"
@@ -112,7 +111,7 @@ class Spamd(Conversation):
             return _Request(line[1], line[2], {}, 0)
         if not line and b"\n" in self._buffer:
             raise _error("not a spamd request")
-        end = _HEAD_END.search(self._buffer, 0, MAX_HEAD_BYTES)
+        end = header.BLANK_LINE.search(self._buffer, 0, MAX_HEAD_BYTES)
         if not (line and end):
             if self._has_ended or len(self._buffer) >= MAX_HEAD_BYTES:
                 raise _error("the request's head has no end")
@@ -196,6 +195,6 @@ def _body(verb: bytes, raw: bytes, result: Result | None, score: float) -> bytes
         f"{_STATUS_FIELD}: {'Yes' if is_spam else 'No'}, "
         f"score={score:.1f} required={THRESHOLD} tests={symbol}",
     ]
-    if verb == b"HEADERS" and (end := _HEAD_END.search(raw)):
+    if verb == b"HEADERS" and (end := header.BLANK_LINE.search(raw)):
         raw = raw[: end.end()]
     return header.splice(raw, lines, replacing=_OURS)

@@ -6,7 +6,7 @@ import typer
 
 from spamfilter.cli import recipes, setup
 from spamfilter.cli.declarations.options import with_settings
-from spamfilter.cli.settings.common import CONFIG, FILTERING, MAX_SIZE, MODEL, USER
+from spamfilter.cli.settings.common import FILTERING, MAX_SIZE, SITE, USER
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.settings.serving import MAX_MESSAGE_BYTES, SERVING, SOCKETS
 
@@ -33,7 +33,7 @@ def _serve(*, settings: Settings) -> int:
 
 
 @app.command("setup")
-@with_settings(MODEL, CONFIG, *SOCKETS, MAX_MESSAGE_BYTES)
+@with_settings(*SITE, *SOCKETS, MAX_MESSAGE_BYTES)
 def _setup(
     *,
     server: Annotated[str, typer.Argument(metavar="SERVER", help=", ".join(recipes.SERVERS))],

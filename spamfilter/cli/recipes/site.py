@@ -12,7 +12,7 @@ from pathlib import Path
 
 from spamfilter.cli.missing_model import is_given
 from spamfilter.cli.settings import serving
-from spamfilter.cli.settings.common import CONFIG, MODEL
+from spamfilter.cli.settings.common import CONFIG, COPIES, MODEL
 from spamfilter.cli.settings.kinds import Setting
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.mailboxes.roles import _DISCARDED_NAMES
@@ -36,7 +36,8 @@ def values(
 ) -> dict[str, str]:
     """Return all that a recipe for the daemon can name."""
     model, config = _path(settings, MODEL, _MODEL), _path(settings, CONFIG, _CONFIG)
-    owner = owner or _owner_of(model)
+    copies = _path(settings, COPIES, _MODEL) if "://" in model else None
+    owner = owner or _owner_of(copies or model)
     mode, group = settings[serving.SOCKET_MODE], settings[serving.SOCKET_GROUP]
     spamd_mode = settings[serving.SPAMD_MODE] or (
         mode if is_given(settings, serving.SOCKET_MODE) else _SPAMD_MODE
@@ -55,6 +56,7 @@ def values(
     )
     return {
         "model": shlex.quote(model),
+        "folder": shlex.quote(copies or model),
         "config": shlex.quote(config),
         "config_file": config,
         "owner": owner,
@@ -63,6 +65,7 @@ def values(
         "socket": f"{socket}{access}",
         "settings": _as_toml(
             model=model,
+            copies=copies,
             spamd=list(map(str, spamd)),
             spamd_mode=spamd_mode,
             socket_mode=mode,
@@ -77,9 +80,18 @@ def values(
     }
 
 
+def printable_location(location: str) -> str:
+    """Make a path absolute, or leave the password out of a URL."""
+    if "://" not in location:
+        return os.path.abspath(location)
+    from spamfilter.store.shared import without_password  # noqa: PLC0415 - slow to load
+
+    return without_password(location)
+
+
 def _path(settings: Settings, setting: Setting[str], otherwise: str) -> str:
     """The defaults are in the home of whoever runs this, which is no place for the daemon."""
-    return os.path.abspath(settings[setting]) if is_given(settings, setting) else otherwise
+    return printable_location(settings[setting]) if is_given(settings, setting) else otherwise
 
 
 def _owner_of(model: str) -> str:
