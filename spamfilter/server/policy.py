@@ -25,4 +25,4 @@ class Policy(NamedTuple):
 
     def layer(self, user: str) -> str | None:
         """Name the layer that serves a user, or None for the site's model."""
-        return user.casefold() if self.per_user and user not in ("", SITE) else None
+        return user.lower() if self.per_user and user not in ("", SITE) else None
