@@ -17,6 +17,7 @@ import numpy as np
 from corpus import read_corpus
 from joblib import Parallel, delayed
 from peers import Answer, Bogofilter, Crm114, Spamfilter
+from tables import print_table
 from trials import OTHER, WRONG_LABEL_SHARE, Messages, trials
 
 from spamfilter import Label
@@ -32,6 +33,7 @@ REPLAYED: dict[str, Peer] = PAIR | {
     "spamfilter, `bernoulli`": partial(Spamfilter, method="bernoulli"),
     "spamfilter, capped at 30 MB": partial(Spamfilter, cap=30),
 }
+ERRORS = ("Ham called spam", "Spam not called spam")
 
 
 class Tally:
@@ -71,24 +73,18 @@ def run_trials(folder: Path) -> list[tuple[str, str, Tally]]:
     ]
 
 
-def print_row(*cells: object, is_header: bool = False) -> None:
-    """Print one row of a table."""
-    print("\n" * is_header + f"| {' | '.join(map(str, cells))} |", flush=True)
-    if is_header:
-        print_row(*["---"] * len(cells))
-
-
 def print_replays(folders: list[Path], peers: dict[str, Peer]) -> None:
     """Replay each corpus through each filter."""
     names = [folder.name for folder in folders]
-    print_row("Filter", *names, "Ham called spam", "Spam not called spam", is_header=True)
+    rows = []
     for name, peer in peers.items():
         tallies = Parallel(n_jobs=-1)(delayed(replay)(folder, peer) for folder in folders)
         errors = (sum(t.lost.sum() for t in tallies), sum(t.missed.sum() for t in tallies))
-        print_row(name, *(f"{t.loss:.3f}" for t in tallies), *(f"{count:,}" for count in errors))
+        rows.append([name, *(f"{t.loss:.3f}" for t in tallies), *(f"{n:,}" for n in errors)])
         if peer is Spamfilter:
             gaps = (f"{calibration_error(t.is_spam, t.scores):.4f}" for t in tallies)
-            print_row("Its calibration error", *gaps, "", "")
+            rows.append(["Its calibration error", *gaps, "", ""])
+    print_table(["Filter", *names, *ERRORS], *rows)
 
 
 def print_trials(folders: list[Path]) -> None:
@@ -100,15 +96,18 @@ def print_trials(folders: list[Path]) -> None:
         for trial, name, tally in results:
             by_row[trial, name][folder].append(tally)
     names = [folder.name for folder in folders]
-    print_row("Trial", "Filter", *names, "Ham called spam", "Spam not called spam", is_header=True)
+    rows = []
     for row, by_folder in by_row.items():
         every = [tally for tallies in by_folder.values() for tally in tallies]
-        print_row(
-            *row,
-            *(f"{np.mean([t.loss for t in tallies]):.2f}" for tallies in by_folder.values()),
-            f"{np.mean([t.lost.mean() for t in every]):.2%}",
-            f"{np.mean([t.missed.mean() for t in every]):.0%}",
+        rows.append(
+            [
+                *row,
+                *(f"{np.mean([t.loss for t in tallies]):.2f}" for tallies in by_folder.values()),
+                f"{np.mean([t.lost.mean() for t in every]):.2%}",
+                f"{np.mean([t.missed.mean() for t in every]):.0%}",
+            ]
         )
+    print_table(["Trial", "Filter", *names, *ERRORS], *rows)
 
 
 def main() -> None:

@@ -131,6 +131,6 @@ def test_an_unwritable_model_is_named():
 
 
 def test_a_url_is_not_taken_for_a_folder_or_echoed():
-    done = spamfilter("train", "--ham", HAM, "--model", "postgresql://user:secret@localhost/spam")
+    done = spamfilter("train", "--ham", HAM, "--model", "mysql://user:secret@localhost/spam")
     assert_one_line_error(done, 78, "URL")
     assert b"secret" not in done.stderr

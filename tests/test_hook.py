@@ -21,8 +21,15 @@ def spliced(raw):
     return splice(raw, [OURS.decode()], replacing=["X-Spamfilter"])
 
 
+@pytest.fixture
+def default_model(monkeypatch):
+    """Only a model that was named is reported as missing."""
+    monkeypatch.delenv("SPAMFILTER_MODEL")
+
+
 @pytest.mark.parametrize("envelope", [b"", ENVELOPE])
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.usefixtures("default_model")
 def test_the_output_is_the_input_with_one_header(envelope, ending):
     message = SPAM.replace(b"\n", ending) + b"\xff\0 no final newline"
     done = spamfilter("filter", stdin=envelope + message)
@@ -60,6 +67,7 @@ def test_any_bytes_are_preserved(raw):
 
 @settings(max_examples=10)
 @given(st.lists(PIECES | st.binary(max_size=50), min_size=1).map(b"".join).filter(bool))
+@pytest.mark.usefixtures("default_model")
 def test_the_command_preserves_any_bytes(raw):
     done = spamfilter("filter", stdin=raw)
     assert re.sub(rb"(?m)^X-Spamfilter: \w+; .*\n", b"", done.stdout, count=1) == raw
@@ -109,6 +117,7 @@ def test_empty_input_is_an_error():
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.usefixtures("default_model")
 def test_partial_output_never_exits_zero(monkeypatch, unbuffered):
     monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
@@ -136,3 +145,9 @@ def test_the_documented_procmail_recipe_sorts_mail(location, tmp_path):
     for name, raw in ((".Junk", SPAM), ("inbox", HAM)):
         [delivered] = Path(name, "new").iterdir()
         assert delivered.read_bytes().split(b"\n", 1)[1].rstrip() == raw.rstrip()
+
+
+def test_a_named_model_that_is_missing_is_reported(location):
+    done = spamfilter("filter", stdin=HAM)
+    assert done.stdout.startswith(b"X-Spamfilter: ham;")
+    assert f"{location} does not exist" in done.stderr.decode()

@@ -7,14 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 
-from spamfilter.bayes.verdict import Result, Verdict
+from spamfilter.bayes.verdict import Result
 from spamfilter.cli.arguments import parse_flags
 from spamfilter.cli.diagnostics import report, warn
-from spamfilter.cli.settings.common import FILTERING, ON_ERROR, SPAM_FLAG
+from spamfilter.cli.missing_model import warn_if_missing
+from spamfilter.cli.settings.common import FILTERING, MODEL, ON_ERROR, SPAM_FLAG
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.errors import NotMailError, UsageError
-from spamfilter.mail.annotations import FLAG_FIELD, VERDICT_FIELD
 from spamfilter.mail.header import MAX_READ_BYTES, has_whole_header, spliced_pieces
+from spamfilter.verdict_header import verdict_fields, verdict_lines
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -34,20 +35,8 @@ def run(arguments: Sequence[str]) -> int:
         report(error)
         if settings.get_or_default(ON_ERROR) == "defer":
             return os.EX_TEMPFAIL
-        lines = [f"{VERDICT_FIELD}: error"]
-    ours = (VERDICT_FIELD, FLAG_FIELD) if with_flag else (VERDICT_FIELD,)
-    return _deliver(raw, lines, ours)
-
-
-def verdict_lines(result: Result, *, with_flag: bool) -> list[str]:
-    """Write a result as header lines."""
-    lines = [
-        f"{VERDICT_FIELD}: {result.verdict}; "
-        f"probability={result.probability:.3f}; log-odds={result.log_odds:.2f}"
-    ]
-    if with_flag and result.verdict is Verdict.SPAM:
-        lines.append(f"{FLAG_FIELD}: YES")
-    return lines
+        lines = verdict_lines(None, with_flag=with_flag)
+    return _deliver(raw, lines, verdict_fields(with_flag=with_flag))
 
 
 def _read_opening() -> bytes:
@@ -65,6 +54,8 @@ def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
         raise UsageError(f"filter does not take {unknown[0]!r}; see 'spamfilter filter --help'")
     settings.check(ON_ERROR, SPAM_FLAG)
     with open_filter(settings) as model:
+        if settings.is_given(MODEL):
+            warn_if_missing(model.status())
         return model.classify(raw)
 
 

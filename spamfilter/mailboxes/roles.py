@@ -27,7 +27,7 @@ _JUNK_NAMES = frozenset({
     "roskaposti", "wiadomości-śmieci", "спам", "нежелательная почта", "迷惑メール", "垃圾邮件",
     "垃圾郵件", "스팸", "스팸함", "정크 메일",
 })  # fmt: skip
-_DISCARDED_NAMES = frozenset({
+DISCARDED_NAMES = frozenset({
     "trash", "bin", "deleted", "deleted items", "deleted messages", "wastebasket", "draft",
     "drafts", "papierkorb", "gelöschte elemente", "gelöschte objekte", "entwürfe", "corbeille",
     "éléments supprimés", "brouillons", "papelera", "elementos eliminados", "borradores", "cestino",
@@ -58,7 +58,7 @@ def of_folder(name: str) -> Role:
 
 def _of_name(name: str) -> Role:
     name = unicodedata.normalize("NFC", name).strip().casefold()  # macOS splits accents off
-    if name in _DISCARDED_NAMES:
+    if name in DISCARDED_NAMES:
         return Role.DISCARDED
     return Role.JUNK if name in _JUNK_NAMES else Role.KEPT
 

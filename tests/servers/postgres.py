@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from servers.dovecot import HOST, _free_ports
+from servers.host import LOOPBACK, free_port
 
 PASSWORD = "s3cret-staple"
 
@@ -28,7 +28,7 @@ class Postgres:
         self._folder = Path(tempfile.mkdtemp(prefix="postgres-", dir="/tmp"))
         self._durable = durable
         self._numbers = count()
-        [self.port] = _free_ports(1)
+        self.port = free_port()
 
     def __enter__(self):
         (self._folder / "password").write_text(PASSWORD)
@@ -54,7 +54,7 @@ class Postgres:
 
     def start(self):
         fsync = "on" if self._durable else "off"
-        options = f"-h {HOST} -p {self.port} -k '' -c fsync={fsync}"
+        options = f"-h {LOOPBACK} -p {self.port} -k '' -c fsync={fsync}"
         self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
 
     def stop(self):
@@ -68,7 +68,7 @@ class Postgres:
         return self._url(name)
 
     def _url(self, name):
-        return f"postgresql://mail:{PASSWORD}@{HOST}:{self.port}/{name}"
+        return f"postgresql://mail:{PASSWORD}@{LOOPBACK}:{self.port}/{name}"
 
     def _run(self, program, *arguments):
         subprocess.run(

@@ -1,0 +1,78 @@
+"""What a protocol asks of the server. A protocol turns bytes into these, and touches no socket."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from spamfilter.bayes.verdict import Label
+from spamfilter.server.policy import Policy
+
+
+class Reply(NamedTuple):
+    """Send these bytes."""
+
+    data: bytes
+    is_last: bool = False
+
+
+class Scan(NamedTuple):
+    """Classify a message, and give the result to the conversation's `answer`."""
+
+    raw: bytes
+    layer: str | None
+    queue_id: str = ""
+
+
+class Teach(NamedTuple):
+    """Learn a message, or forget it if there is no label. Ends the conversation."""
+
+    raw: bytes
+    layer: str | None
+    label: Label | None
+
+
+class Scrape(NamedTuple):
+    """Send the metrics. Ends the conversation."""
+
+
+Event = Reply | Scan | Teach | Scrape
+
+
+class ProtocolError(Exception):
+    """The client broke the protocol or a limit. The text holds nothing that it sent."""
+
+    def __init__(self, cause: str, farewell: bytes = b"") -> None:
+        super().__init__(cause)
+        self.farewell = farewell
+
+
+class Conversation(ABC):
+    """One connection's state. A protocol that asks for a `Scan` has an `answer` for its result."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._buffer = bytearray()
+        self._has_ended = False
+
+    @property
+    def held_bytes(self) -> int:
+        """How much of the client's data is in memory."""
+        return len(self._buffer)
+
+    @property
+    def is_idle(self) -> bool:
+        """No request has begun, so closing interrupts nothing."""
+        return not self.held_bytes
+
+    @property
+    def is_resting(self) -> bool:
+        """The client owes nothing, and may rightly be silent for long."""
+        return False
+
+    def receive(self, data: bytes) -> None:
+        """Take the client's next bytes. Empty bytes mean that it has finished."""
+        self._buffer += data
+        self._has_ended = not data
+
+    @abstractmethod
+    def next_event(self) -> Event | None:
+        """Return what to do, or None for more bytes. May raise `ProtocolError`."""
