@@ -59,6 +59,8 @@ def test_a_model_is_replaced_only_on_request(original, store):
         other.sync()
         assert_one_line_error(spamfilter("import", stdin=exported(original)), 64, "--replace")
         assert spamfilter("import", "--replace", stdin=exported(original)).returncode == 0
+        model.sync()
+        other.sync()
         assert exported(model) == exported(other) == exported(original)
         assert scores(other) == scores(original)
 

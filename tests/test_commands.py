@@ -106,8 +106,8 @@ def test_bad_usage_gets_one_line(arguments):
     ("harm", "cause"),
     [
         ("PRAGMA user_version = 2", "newer than this release"),
-        ("UPDATE state SET json = '{}'", "damaged"),
-        ("DROP TABLE state", "damaged"),
+        ("UPDATE states SET json = '{}'", "damaged"),
+        ("DROP TABLE states", "damaged"),
         (20_000, "damaged"),
         (0, "damaged"),
     ],

@@ -77,7 +77,7 @@ def test_a_maildir_s_misfiled_mail_is_listed_with_advice(evaluate):
     maildir("Maildir", HAM)
     maildir("Maildir/.Junk", SPAM)
     maildir("Maildir/.Trash", mails("spam", 3, first=70))
-    write("Maildir/new/misfiled", mails("spam", 1, first=60)[0])
+    write("Maildir/new/misfiled", b"Subject: misfiled\n\n" + b"".join(SPAM[:5]))
     text = evaluate("Maildir", "--folds", "5", "--worst", "1")
     assert "31 ham and 25 spam in 5 folds" in text
     assert "Left out: 3 in Trash" in text

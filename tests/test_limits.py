@@ -1,4 +1,5 @@
 import base64
+import os
 import re
 import resource
 
@@ -38,6 +39,7 @@ def with_attachment(size):
 def assert_passes(raw, mebibytes, forged_at=0):
     done = spamfilter(
         "filter",
+        env=os.environ | {"SPAMFILTER_MODEL": ""},  # a named one would be reported missing
         stdin=raw[:forged_at] + FORGED + raw[forged_at:],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20,) * 2),
     )

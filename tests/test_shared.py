@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+from servers.daemon import Daemon
+from servers.host import Host, wait_for
 from servers.postgres import PASSWORD
 from support import assert_one_line_error, mails, report, results, spamfilter, teach
 
@@ -58,6 +60,20 @@ def test_every_kind_of_change_reaches_the_other_host(hosts):
         change()
         assert_identical(one, two)
         assert (one.status(), one.for_user("pat").status(), results(one, PROBES)) != before
+
+
+def test_a_daemon_follows_another_host_also_after_a_restart(hosts, url, postgres):
+    with Host() as host:
+        host.model = url
+        with Daemon(host, "--workers", 1) as daemon:
+            for raw in PROBES[:2]:
+                assert daemon.verdict(raw) != "spam"
+                hosts[0].learn(raw, "spam")
+                wait_for(lambda raw=raw: daemon.verdict(raw) == "spam", daemon.log)
+                postgres.stop()
+                assert daemon.verdict(raw) == "spam"
+                postgres.start()
+            assert PASSWORD not in daemon.log()
 
 
 def test_a_host_that_is_behind_does_not_take_a_lesson_for_known(hosts):

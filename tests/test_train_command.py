@@ -48,7 +48,7 @@ def test_a_maildir_is_labelled_by_its_folders(tree):
         "ham           3  Maildir",
         "skipped       1  Maildir",
         "Learned 5 ham and 3 spam; 0 already known; 4 skipped.",
-        "  4 skipped: in Trash or Drafts, or marked deleted",
+        "  4 skipped: in Trash, Drafts or a skipped folder, or marked deleted",
     ]
 
 

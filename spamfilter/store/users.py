@@ -11,7 +11,7 @@ from spamfilter.bayes.textbook import Textbook
 from spamfilter.bayes.trainer import Weighing, interleave
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import SettingsError
-from spamfilter.store.balance import PRUNED_TO
+from spamfilter.store.balance import FEW_MESSAGES, PRUNED_TO
 from spamfilter.store.ledger import DamagedLedgerError, Ledger
 from spamfilter.store.model import Model, sketches_of
 from spamfilter.store.update import Update
@@ -82,8 +82,12 @@ class _LayerUpdate(Update):
         layer, errors = fit_layer(
             site, [(ledger.features(i), label) for i, label in every], anchors
         )
+        # What is taught a few at a time are corrections, which outrank all that came in bulk.
+        bonus = len(new) <= FEW_MESSAGES
         ledger.add_weighings(
-            (i, Weighing(error)) for (i, _), error in zip(every, errors, strict=True) if i in new
+            (row_id, Weighing(error and (error + bonus) / 2))
+            for (row_id, _), error in zip(every, errors, strict=True)
+            if row_id in new
         )
         self.state.waiting = dict.fromkeys(Label, 0)
         return layer
