@@ -27,8 +27,8 @@ ByClass = NDArray[np.float64]
 
 def distinct_slots(features: Features) -> Features:
     """Count features that share a slot as one, since a word is present or not."""
-    slots = np.sort(slots_of(features)).astype(np.uint32)
-    return slots.compress(np.diff(slots, prepend=-1) != 0)
+    slots = np.sort(slots_of(features))
+    return slots.compress(np.diff(slots, prepend=-1) != 0).astype(np.uint32)
 
 
 class Textbook:

@@ -56,7 +56,7 @@ class Baseline:
         alpha = np.append(np.ones(len(known)), self._vocabulary - len(known) or _NEGLIGIBLE)
         model = MultinomialNB(alpha=alpha, class_prior=self._messages / self._messages.sum())
         model.fit(rows, [False, True])
-        return _log_odds(model, _matrix(unseen, np.append(known, SLOTS)).sign())
+        return _log_odds(model, _matrix(unseen, np.append(known, np.uint32(SLOTS))).sign())
 
     def _known(self, slots: Features) -> Features:
         return slots.compress(self._seen.take(slots, axis=0).any(axis=1))
