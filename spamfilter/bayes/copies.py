@@ -6,6 +6,7 @@ wording and in its lead, as short messages under the same long footer match in t
 It ends in two sums, which tell the very same message and the same sender.
 """
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -23,8 +24,10 @@ MIN_WORDING_FEATURES = 24
 MIN_FEATURES = 100
 """A smaller message is mostly what all share, so it is scrambled to match only itself."""
 
-SURE_LOG_ODDS = {Label.HAM: -3.0, Label.SPAM: 5.0}
+SURE_LOG_ODDS = {Label.HAM: 3.0, Label.SPAM: 5.0}
 """As far as a copy takes a message."""
+ONE_LABEL_LOG_ODDS = {Label.HAM: 6.0, Label.SPAM: 8.0}
+"""Counts that know a message from one copy are no surer than that one label can be."""
 COPY_EVIDENCE = 10.0
 """What one copy adds to the log-odds. It takes two to overturn very sure counts."""
 
@@ -69,30 +72,25 @@ def _signature(family: Features) -> bytes:
 
 def adjusted(log_odds: float, features: Features, sketches: Sketches) -> float:
     """Give a taught message its label, and move a near copy at least off the other one."""
-    # Only these could change the result.
-    rivals = [label for label in Label if sketches[label] and not _is_sure(log_odds, label)]
-    if not rivals:
+    if not any(sketches.values()):
         return log_odds
     own = sketch(features)
-    if not any(_count(own, sketches[label]) for label in rivals):
+    (same_ham, ham), (same_spam, spam) = (_copies(own, sketches[label]) for label in Label)
+    votes = spam - ham if same_spam == same_ham else (same_spam - same_ham) * math.inf
+    if not votes:
         return log_odds
-    votes = _count(own, sketches[Label.SPAM]) - _count(own, sketches[Label.HAM])
-    label = Label.SPAM if votes > 0 else Label.HAM
-    if not votes or _is_sure(log_odds, label):
-        return log_odds
-    lowest, highest = sorted((0, SURE_LOG_ODDS[label]))
-    return float(min(max(log_odds + votes * COPY_EVIDENCE, lowest), highest))
+    side, label = (1, Label.SPAM) if votes > 0 else (-1, Label.HAM)
+    by_counts = side * log_odds
+    by_copies = min(max(by_counts + abs(votes) * COPY_EVIDENCE, 0), SURE_LOG_ODDS[label])
+    surest = ONE_LABEL_LOG_ODDS[label] if ham + spam == 1 else math.inf
+    return side * min(max(by_counts, by_copies), surest)
 
 
-def _is_sure(log_odds: float, label: Label) -> bool:
-    return log_odds / SURE_LOG_ODDS[label] >= 1
-
-
-def _count(own: bytes, others: bytes) -> int:
-    """Count the near copies. The very same message outvotes all."""
+def _copies(own: bytes, others: bytes) -> tuple[bool, int]:
+    """Tell whether the very same message is among the others, and count its near copies."""
     [mine], rows = np.frombuffer(own, _SKETCH), np.frombuffer(others, _SKETCH)
     for name, enough in _ENOUGH.items():
-        rows = rows[(rows[name] == mine[name]).sum(axis=1, dtype=np.uint8) >= enough]
         if not len(rows):
-            return 0
-    return 1 << 20 if mine["sums"][0] in rows["sums"][:, 0] else len(rows)
+            return False, 0
+        rows = rows[(rows[name] == mine[name]).sum(axis=1, dtype=np.uint8) >= enough]
+    return mine["sums"][0] in rows["sums"][:, 0], len(rows)
