@@ -6,6 +6,7 @@ The corpus is a folder with `ham/` and `spam/`. Needs bogofilter.
 """
 
 import argparse
+import compileall
 import shutil
 import statistics
 import sys
@@ -15,6 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from peers import run
+
+import spamfilter
 
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 EXAMPLE = Path(__file__).resolve().parent.parent / "data" / "ham" / "newsletter.eml"
@@ -71,6 +74,8 @@ def main() -> None:
     """Measure on the corpus that was named."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
+    # As installing does, whatever PYTHONDONTWRITEBYTECODE says.
+    compileall.compile_dir(Path(spamfilter.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         print_speed(parser.parse_args().corpus, Path(scratch))
 
