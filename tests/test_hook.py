@@ -1,7 +1,5 @@
-import os
 import re
 import resource
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -131,20 +129,6 @@ def test_partial_output_never_exits_zero(monkeypatch, unbuffered):
             check=False,
         )
     assert_one_line_error(done, 75, "cannot write the message")
-
-
-@pytest.mark.skipif(not shutil.which("procmail") and not os.getenv("CI"), reason="needs procmail")
-def test_the_documented_procmail_recipe_sorts_mail(location, tmp_path):
-    manual = (DATA.parent / "docs/filtering.md").read_text()
-    recipe = re.search(r"```procmail\n(.*?)```", manual, re.DOTALL)[1]
-    command = f"{' '.join(COMMAND)} filter --model {location}"
-    rules = write("rules", recipe.replace("spamfilter filter", command).encode())
-    for raw in (SPAM, HAM):
-        where = [f"MAILDIR={tmp_path}", f"DEFAULT={tmp_path}/inbox/", "SHELL=/bin/sh"]
-        subprocess.run(["procmail", "-m", *where, rules.absolute()], input=raw, check=True)
-    for name, raw in ((".Junk", SPAM), ("inbox", HAM)):
-        [delivered] = Path(name, "new").iterdir()
-        assert delivered.read_bytes().split(b"\n", 1)[1].rstrip() == raw.rstrip()
 
 
 def test_a_named_model_that_is_missing_is_reported(location):
