@@ -20,10 +20,11 @@ from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.store.model import Model
 from spamfilter.store.records import Entry, Outcome, revise
 from spamfilter.store.status import Status, status, verify
-from spamfilter.store.users import UserModel
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
+    from spamfilter.store.recount import Recount
+    from spamfilter.store.users import UserModel
 
 __all__ = ["Filter", "Lesson", "Outcome", "Status"]
 
@@ -82,6 +83,11 @@ class Filter:
         self._model: Model | UserModel = self._site
         self._cutoffs = cutoffs or Cutoffs()
         self._method = method or Method()
+        self._recount: Recount | None = None
+        if self._method.name != WEIGHTED:
+            from spamfilter.store import recount  # noqa: PLC0415 - most hooks need none
+
+            self._recount = recount.Recount(self._folder, self._method)
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -130,8 +136,11 @@ class Filter:
         Letter case does not count. Both filters share their files, and closing one closes both.
         """
         view = copy(self)
-        user = name.lower().encode(errors="surrogatepass")
-        view._model = UserModel(self._site, user) if user else self._site
+        view._model = self._site
+        if user := name.lower().encode(errors="surrogatepass"):
+            from spamfilter.store import users  # noqa: PLC0415 - most hooks need none
+
+            view._model = users.UserModel(self._site, user)
         return view
 
     def classify(self, raw: bytes | str) -> Result:
@@ -207,9 +216,12 @@ class Filter:
                 return sum(map(update.forget, identities))
 
     def _scorer(self) -> Scorer:
-        if self._method.name == WEIGHTED:
+        if self._recount is None:
             return self._model.classifier()
-        return self._model.textbook(self._method)
+        if self._model.user:
+            name = self._method.name
+            raise SettingsError(f"the {name} method has no users; leave the user or it unset")
+        return self._recount.latest()
 
     def _news(
         self, lessons: Iterable[tuple[Tag, Lesson]], report: Callable[[Tag, Outcome], object]

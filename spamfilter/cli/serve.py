@@ -44,6 +44,7 @@ def run(settings: Settings) -> int:
     with open_filter(settings) as model:
         catch_up(model)
         # Fails now if the model is broken, and loads what the workers will then share.
+        model.for_user("anyone").status()
         model.classify(b"Content-Type: text/html\n\n<p>Ready?")
         status = model.for_user("").status()
     warn_if_missing(status)

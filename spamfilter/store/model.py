@@ -9,15 +9,12 @@ from weakref import WeakSet
 from spamfilter.bayes.classifier import Classifier, trust
 from spamfilter.bayes.copies import Sketches
 from spamfilter.bayes.counts import Counts
-from spamfilter.bayes.method import Method
-from spamfilter.bayes.textbook import Textbook
 from spamfilter.bayes.verdict import Label
 from spamfilter.store import balance, table
 from spamfilter.store.balance import SiteUpdate
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE, State
-from spamfilter.store.recount import Recount
 from spamfilter.store.starter import load_starter
 
 SKETCHES_WHILE_YOUNG, SKETCHES = 10_000, 250
@@ -46,7 +43,6 @@ class Model:
         self._counts: Counts | None = None
         self._classifier: Classifier | None = None
         self._lent: WeakSet[Classifier] = WeakSet()
-        self._recounts: dict[Method, Recount] = {}
 
     def classifier(self) -> Classifier:
         """Return a classifier for the latest commit. No later update changes it."""
@@ -69,13 +65,6 @@ class Model:
         lent = replace(self._classifier)
         self._lent.add(lent)
         return lent
-
-    def textbook(self, method: Method) -> Textbook:
-        """Return a textbook model of the latest commit. The first call reads the whole ledger."""
-        with self.folder.reading() as ledger:
-            if method not in self._recounts:
-                self._recounts[method] = Recount(method)
-            return self._recounts[method].latest(ledger)
 
     @contextmanager
     def update(self, *, settle: bool = True, erase: bool = False) -> Iterator[SiteUpdate]:

@@ -2,21 +2,27 @@
 
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.textbook import Textbook
+from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 
 
 class Recount:
     """Follows a ledger. New messages are added, and after a removal it starts again."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, folder: Folder, method: Method) -> None:
+        self._folder = folder
         self._method = method
         self._textbook = Textbook(method)
         self._last_id = 0
 
-    def latest(self, ledger: Ledger | None) -> Textbook:
-        """Return the model for the ledger as the open transaction sees it."""
-        if ledger is None:
-            return self._textbook
+    def latest(self) -> Textbook:
+        """Return the model for the latest commit. The first call reads the whole ledger."""
+        with self._folder.reading() as ledger:
+            if ledger:
+                self._catch_up(ledger)
+        return self._textbook
+
+    def _catch_up(self, ledger: Ledger) -> None:
         added = ledger.added_after(self._last_id)
         counted, state = sum(self._textbook.messages.values()), ledger.state()
         if counted + len(added) != sum(state.messages.values()) - sum(state.pruned.values()):
@@ -24,4 +30,3 @@ class Recount:
         for row_id, label in added:
             self._textbook.add(ledger.features(row_id), label)
             self._last_id = row_id
-        return self._textbook

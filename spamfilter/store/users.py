@@ -6,11 +6,8 @@ from contextlib import contextmanager
 from spamfilter.bayes.classifier import Scorer
 from spamfilter.bayes.counts import Counts
 from spamfilter.bayes.layer import Layer, Taught, UserClassifier, fit_layer
-from spamfilter.bayes.method import Method
-from spamfilter.bayes.textbook import Textbook
 from spamfilter.bayes.trainer import Weighing, interleave
 from spamfilter.bayes.verdict import Label
-from spamfilter.errors import SettingsError
 from spamfilter.store.balance import FEW_MESSAGES, PRUNED_TO
 from spamfilter.store.ledger import DamagedLedgerError, Ledger
 from spamfilter.store.model import Model, sketches_of
@@ -41,10 +38,6 @@ class UserModel:
             except ValueError as error:
                 raise DamagedLedgerError("a user's layer is unreadable") from error
             return UserClassifier(site, layer, own, sketches_of(ledger, of_all=True))
-
-    def textbook(self, method: Method) -> Textbook:
-        """Refuse, as a layer's weights mean nothing to a textbook model."""
-        raise SettingsError(f"the {method.name} method has no users; leave the user or it unset")
 
     @contextmanager
     def update(self, *, settle: bool = True, erase: bool = False) -> Iterator[Update]:  # noqa: ARG002
