@@ -134,11 +134,17 @@ def eventually(condition):
 
 
 def train_locally(location):
-    """Train a model, and return new ham and spam that it is sure of."""
+    """Train a model, and return new ham and spam that it is sure of.
+
+    The surest come first, as the headers that delivery adds can tip one near the cutoff.
+    """
     with Filter(location) as model:
         teach(model, ham=mails("ham", 40, first=1000), spam=mails("spam", 40, first=1000))
         return [
-            [raw for raw in mails(label, 20) if model.classify(raw).verdict == label]
+            sorted(
+                (raw for raw in mails(label, 20) if model.classify(raw).verdict == label),
+                key=lambda raw: -abs(model.classify(raw).log_odds),
+            )
             for label in ("ham", "spam")
         ]
 
