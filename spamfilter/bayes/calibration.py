@@ -37,9 +37,8 @@ def calibration_for(messages: Mapping[Label, int], score: float) -> Calibration:
     if not ham or not spam:
         lowest, highest = ONE_CLASS_LOG_ODDS_RANGE
         return Calibration(0.0, min(max(math.log((spam + 1) / (ham + 1)), lowest), highest))
-    unknown_ham, unknown_spam = (
-        HALF_KNOWN_MESSAGES / (HALF_KNOWN_MESSAGES + n) for n in (ham, spam)
-    )
+    unknown_ham = HALF_KNOWN_MESSAGES / (HALF_KNOWN_MESSAGES + ham)
+    unknown_spam = HALF_KNOWN_MESSAGES / (HALF_KNOWN_MESSAGES + spam)
     shift = min(SCARCITY_SCORE * (unknown_spam - unknown_ham), MAX_SHIFT_TO_SPAM)
     slope = SLOPE * (1 - CAUTION * unknown_ham) if score + shift > 0 else SLOPE
     return Calibration(slope, slope * shift)

@@ -48,7 +48,7 @@ class Classifier:
 
     def log_odds(self, features: Features) -> float:
         """Return the natural logarithm of the odds that the message is spam."""
-        return copies.adjusted(self._by_counts(features), features, self.sketches)
+        return self.sketches.adjusted(self._by_counts(features), features)
 
     def _by_counts(self, features: Features) -> float:
         score = self.counts.score(features)

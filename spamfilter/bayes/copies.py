@@ -10,6 +10,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.hashing import HASH_BITS
@@ -32,65 +33,89 @@ COPY_EVIDENCE = 10.0
 """What one copy adds to the log-odds. It takes two to overturn very sure counts."""
 
 _SKETCH = np.dtype([("wording", "u1", BUCKETS), ("lead", "u1", BUCKETS), ("sums", "<u4", 2)])
+_Signature = NDArray[np.uint8]
+_ENOUGH_WORDING = np.array(math.ceil(MIN_WORDING_SIMILARITY * BUCKETS), np.uint8)
 _LABEL_FEATURES = 2
 _HASH_RANGE = 1 << HASH_BITS
-_BUCKET_STARTS = np.arange(BUCKETS, dtype=np.uint32) * np.uint32(_HASH_RANGE // BUCKETS)
-_ENOUGH = {"wording": MIN_WORDING_SIMILARITY * BUCKETS, "lead": MIN_LEAD_SIMILARITY * BUCKETS}
-
-Sketches = Mapping[Label, bytes]
-"""Of each class, laid end to end."""
+_BUCKET_STARTS = [
+    np.arange(BUCKETS, dtype=np.uint32) * (_HASH_RANGE // BUCKETS) + top_bits
+    for top_bits in range(0, 1 << 32, _HASH_RANGE)
+]
 
 
 def sketch(features: Features) -> bytes:
-    """Summarise what a message says or, if that is too little, all of it; then its lead."""
-    said, checksum = wording(features), features.sum(dtype=np.uint32)
+    """Summarise a message's wording and its lead."""
+    sums = np.array([_checksum(features), _sender_sum(features)], "<u4")
+    return b"".join((_wording_signature(features), _signature(lead(features)), sums))
+
+
+def _wording_signature(features: Features) -> _Signature:
+    """Summarise what a message says or, if that is too little, all of it."""
+    said = wording(features)
     if len(said) < MIN_WORDING_FEATURES:
-        said = np.sort((features ^ checksum * (len(features) < MIN_FEATURES)) & (_HASH_RANGE - 1))
-    sums = np.array([checksum, _sender_sum(features)], "<u4")
-    return _signature(said) + _signature(lead(features)) + sums.tobytes()
+        scrambler = _checksum(features) if len(features) < MIN_FEATURES else 0
+        said = np.sort((features ^ scrambler) & (_HASH_RANGE - 1))
+    return _signature(said)
+
+
+def _signature(family: Features) -> _Signature:
+    """Take a byte of the first hash in each bucket. The hashes share their top bits."""
+    if not len(family):
+        return np.zeros(BUCKETS, np.uint8)
+    places = family.searchsorted(_BUCKET_STARTS[family.item(0) >> HASH_BITS])
+    return family.take(places, mode="wrap").astype(np.uint8)
+
+
+def _checksum(features: Features) -> int:
+    return int(np.add.reduce(features, dtype=np.uint32))
 
 
 def _sender_sum(features: Features) -> int:
     address = sender(features)
-    return int(address.sum(dtype=np.uint32)) if len(address) > _LABEL_FEATURES else 0
+    return _checksum(address) if len(address) > _LABEL_FEATURES else 0
 
 
-def from_same_sender(features: Features, others: bytes) -> int:
-    """Count those of these messages that came from the same address."""
-    own = _sender_sum(features)
-    return own and int(np.count_nonzero(np.frombuffer(others, _SKETCH)["sums"][:, 1] == own))
+class Sketches:
+    """The sketches of taught messages, given end to end for each class."""
+
+    def __init__(self, stored: Mapping[Label, bytes]) -> None:
+        self._rows = np.frombuffer(stored[Label.HAM] + stored[Label.SPAM], _SKETCH)
+        self._is_spam = np.arange(len(self._rows)) >= len(stored[Label.HAM]) // _SKETCH.itemsize
+        # A bucket to a line, so that NumPy's inner loops are long.
+        self._wordings = np.ascontiguousarray(self._rows["wording"].T)
+
+    def from_same_sender(self, features: Features) -> tuple[int, int]:
+        """Count the ham and the spam that came from the same address."""
+        own = _sender_sum(features)
+        return _by_class(self._is_spam[self._rows["sums"][:, 1] == own]) if own else (0, 0)
+
+    def adjusted(self, log_odds: float, features: Features) -> float:
+        """Give a taught message its label, and move a near copy at least off the other one."""
+        if not len(near := self._copies(features)):
+            return log_odds
+        is_spam = self._is_spam[near]
+        ham, spam = _by_class(is_spam)
+        is_same = self._rows["sums"][near, 0] == _checksum(features)
+        same_ham, same_spam = map(bool, _by_class(is_spam[is_same]))
+        votes = spam - ham if same_spam == same_ham else (same_spam - same_ham) * math.inf
+        if not votes:
+            return log_odds
+        side, label = (1, Label.SPAM) if votes > 0 else (-1, Label.HAM)
+        by_counts = side * log_odds
+        by_copies = min(max(by_counts + abs(votes) * COPY_EVIDENCE, 0), SURE_LOG_ODDS[label])
+        surest = ONE_LABEL_LOG_ODDS[label] if ham + spam == 1 else math.inf
+        return side * min(max(by_counts, by_copies), surest)
+
+    def _copies(self, features: Features) -> NDArray[np.intp]:
+        is_equal = self._wordings == _wording_signature(features)[:, None]
+        equal = np.add.reduce(is_equal.view(np.uint8), dtype=np.uint8)
+        [near] = (equal >= _ENOUGH_WORDING).nonzero()
+        if not len(near):
+            return near
+        equal = (self._rows["lead"][near] == _signature(lead(features))).sum(axis=1)
+        return near.compress(equal >= MIN_LEAD_SIMILARITY * BUCKETS)
 
 
-def _signature(family: Features) -> bytes:
-    """Take a byte of the first hash in each bucket. The hashes share their top bits."""
-    if not len(family):
-        return bytes(BUCKETS)
-    starts = _BUCKET_STARTS | (family[0] >> HASH_BITS << HASH_BITS)
-    firsts: Features = family.take(family.searchsorted(starts), mode="wrap")
-    return firsts.astype(np.uint8).tobytes()
-
-
-def adjusted(log_odds: float, features: Features, sketches: Sketches) -> float:
-    """Give a taught message its label, and move a near copy at least off the other one."""
-    if not any(sketches.values()):
-        return log_odds
-    own = sketch(features)
-    (same_ham, ham), (same_spam, spam) = (_copies(own, sketches[label]) for label in Label)
-    votes = spam - ham if same_spam == same_ham else (same_spam - same_ham) * math.inf
-    if not votes:
-        return log_odds
-    side, label = (1, Label.SPAM) if votes > 0 else (-1, Label.HAM)
-    by_counts = side * log_odds
-    by_copies = min(max(by_counts + abs(votes) * COPY_EVIDENCE, 0), SURE_LOG_ODDS[label])
-    surest = ONE_LABEL_LOG_ODDS[label] if ham + spam == 1 else math.inf
-    return side * min(max(by_counts, by_copies), surest)
-
-
-def _copies(own: bytes, others: bytes) -> tuple[bool, int]:
-    """Tell whether the very same message is among the others, and count its near copies."""
-    [mine], rows = np.frombuffer(own, _SKETCH), np.frombuffer(others, _SKETCH)
-    for name, enough in _ENOUGH.items():
-        if not len(rows):
-            return False, 0
-        rows = rows[(rows[name] == mine[name]).sum(axis=1, dtype=np.uint8) >= enough]
-    return mine["sums"][0] in rows["sums"][:, 0], len(rows)
+def _by_class(is_spam: NDArray[np.bool_]) -> tuple[int, int]:
+    spam = int(np.count_nonzero(is_spam))
+    return len(is_spam) - spam, spam

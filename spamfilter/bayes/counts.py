@@ -7,7 +7,7 @@ dividing by each class's own total is less accurate.
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,6 +29,8 @@ WORTH, LENGTH_POWER = 0.022, 0.6
 _USUAL_FEATURES = 1_000
 # Keeps a message of very few features from being judged on them as firmly as a long one.
 _MIN_FEATURES = 20
+_SLOT_BITS = np.array(SLOTS - 1, np.uint32)
+_GROUP_ROWS = 32  # no product of so many counts of 31 bits can overflow
 
 
 class Weights(NamedTuple):
@@ -56,23 +58,29 @@ class Breakdown(NamedTuple):
 
 def slots_of(features: Features) -> NDArray[np.intp]:
     """Return the table row of each feature."""
-    return (features & (SLOTS - 1)).astype(np.intp)
+    return (features & _SLOT_BITS).astype(np.intp)
 
 
-def log_likelihoods(
-    rows: ArrayLike, smoothing: float, totals: ArrayLike = 1
-) -> NDArray[np.float64]:
+def _products(rows: NDArray[Any], smoothing: float) -> NDArray[np.float64]:
+    """Multiply smoothed rows together in groups, as logarithms are the slow step."""
+    factors = np.empty((-(-len(rows) // _GROUP_ROWS) * _GROUP_ROWS, 2))
+    factors[: len(rows)] = rows
+    factors += smoothing
+    factors[len(rows) :] = 1
+    products: NDArray[np.float64] = np.multiply.reduce(factors.reshape(_GROUP_ROWS, -1, 2))
+    return products
+
+
+def log_likelihoods(rows: ArrayLike, smoothing: float, totals: ArrayLike) -> NDArray[np.float64]:
     """Sum `log((count + smoothing) / total)` over rows of (ham, spam) counts, for each class."""
-    smoothed = np.add(rows, smoothing, dtype=float)
-    # Logarithms are the slow step. No product of 32 counts of 31 bits can overflow.
-    products = np.multiply.reduceat(smoothed, np.arange(0, len(smoothed), 32))
-    return np.asarray(np.log(products).sum(axis=0) - len(smoothed) * np.log(totals))
+    rows = np.asarray(rows)
+    return np.asarray(np.log(_products(rows, smoothing)).sum(axis=0) - len(rows) * np.log(totals))
 
 
 def log_likelihood_ratio(rows: Table) -> float:
     """Sum the evidence for spam over rows of (ham, spam) weights."""
-    ham, spam = log_likelihoods(rows, SMOOTHING)
-    return float(spam - ham)
+    products = _products(rows, SMOOTHING)
+    return float(np.add.reduce(np.log(products[:, 1] / products[:, 0])))
 
 
 def each_ratio(rows: ArrayLike, smoothing: float = SMOOTHING) -> NDArray[np.float64]:
@@ -99,7 +107,7 @@ class Counts:
 
     def add(self, features: Features, label: Label, weight: int) -> None:
         """Count features. A negative weight takes them out again."""
-        np.add.at(self.table.reshape(-1), 2 * slots_of(features) + COLUMN[label], np.int32(weight))
+        np.add.at(self.table.reshape(-1)[COLUMN[label] :], 2 * slots_of(features), np.int32(weight))
 
     def add_message(self, features: Features, label: Label, weights: Weights) -> None:
         """Count each part of a message with its own weight."""

@@ -75,12 +75,12 @@ class UserClassifier:
     def log_odds(self, features: Features) -> float:
         """Return the natural logarithm of the odds that the message is spam."""
         log_odds = self._layered.log_odds(features)
-        ham, spam = (copies.from_same_sender(features, self.sketches[label]) for label in Label)
+        ham, spam = self.sketches.from_same_sender(features)
         if spam >= MIN_SENDER_REPORTS and not ham:
             log_odds += min(spam, MAX_SENDER_REPORTS)
         elif log_odds > 0 and trust(self.messages) < 1:
             log_odds = min(log_odds, max(self.site.log_odds(features), 0))
-        return copies.adjusted(log_odds, features, self.sketches)
+        return self.sketches.adjusted(log_odds, features)
 
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of `log_odds`."""

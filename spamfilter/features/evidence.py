@@ -1,11 +1,10 @@
 """Choose the text of a message that counts as evidence, within fixed budgets."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.features.text import visible_line, visible_lines
+from spamfilter.features.text import is_plain, visible_line
 from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
 from spamfilter.mail.message import Message
 
@@ -25,8 +24,6 @@ MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 50, 1_000
 _AUTHOR_FIELDS = frozenset(
     {"from", "to", "cc", "replyto", "messageid", "contenttype", "xmailer", "useragent"}
 )
-_TELLING_FIELDS = ("received", "date", "time", "subject")
-"""By the ends of their names: those that can give the label away."""
 _SUBJECT_TAG = re.compile(SUBJECT_TAG)
 _NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
 _ADDRESS = re.compile(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
@@ -52,77 +49,101 @@ class Evidence(NamedTuple):
     html: str
 
 
+class _Header(NamedTuple):
+    lines: list[str]
+    subjects: list[str]
+    authored: list[str]
+    senders: list[str]
+
+
 def gather(message: Message) -> Evidence:
     """Collect the evidence of a parsed message."""
     body = visible_line(message.text, MAX_BODY_WORDS, MAX_BODY_CHARACTERS)
-    fields = _fields(message)
-    lines = _structure(message, body)
-    lines += [f"field{label} {value}" for label, value in fields]
-    subject = " ".join(value for label, value in fields if label == "subject")
-    addresses = _ADDRESS.findall(next((value for label, value in fields if label == "from"), ""))
-    source = message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS]
+    fields, subjects, authored, senders = _header(message.fields)
+    subject = " ".join(subjects)
+    addresses = senders and _ADDRESS.findall(senders[0])
+    html = message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS]
     return Evidence(
         body=body,
         subject=subject,
         lead=f"{subject} {visible_line(body, LEAD_WORDS, LEAD_CHARACTERS)}",
         sender=addresses[-1].casefold() if addresses else "",
-        author="\n".join(value for label, value in fields if label in _AUTHOR_FIELDS),
-        lines="\n".join(lines),
-        html=visible_line(source, MAX_HTML_SOURCE_CHARACTERS, MAX_HTML_SOURCE_CHARACTERS),
+        author="\n".join(authored),
+        lines="\n".join(_structure(message, body) + fields),
+        html=html and visible_line(html, MAX_HTML_SOURCE_CHARACTERS, MAX_HTML_SOURCE_CHARACTERS),
     )
 
 
 @lru_cache(maxsize=1024)
-def _label(field_name: str) -> str:
-    """Return the name as one word, or nothing if the field is not evidence."""
+def _role(field_name: str) -> tuple[str, str]:
+    """Return the start of a field's line, and which of the special kinds it is, if any."""
     name = field_name.lower().rstrip()
-    return "" if is_annotation(name) else _NOT_ALPHANUMERIC.sub("", name)[:MAX_FIELD_CHARACTERS]
+    label = "" if is_annotation(name) else _NOT_ALPHANUMERIC.sub("", name)[:MAX_FIELD_CHARACTERS]
+    if label in ("subject", "from"):
+        kind = label
+    elif label in _AUTHOR_FIELDS:
+        kind = "author"
+    elif label.endswith(("date", "time")):
+        kind = "date"
+    else:
+        kind = "received" if label.endswith("received") else ""
+    return label and f"field{label} ", kind
 
 
-def _fields(message: Message) -> list[tuple[str, str]]:
-    fields = [
-        (label, value)
-        for name, values in message.fields.items()
-        if (label := _label(name))
-        for value in values
-    ]
+def _header(fields: list[tuple[str, str]]) -> _Header:
     if len(fields) > MAX_FIELDS:
-        fields.sort(key=lambda field: field[0] != "subject" and field[0] not in _AUTHOR_FIELDS)
-    values = visible_lines([value for _, value in fields[:MAX_FIELDS]], MAX_FIELD_CHARACTERS)
-    return [
-        (label, _without_tells(label, value) if label.endswith(_TELLING_FIELDS) else value)
-        for (label, _), value in zip(fields, values, strict=False)
-    ]
-
-
-def _without_tells(label: str, value: str) -> str:
-    # Junk folders are recent and archives old, so dates would teach that new mail is spam.
-    if label.endswith("received"):
-        return value.rsplit(";", 1)[0]
-    if label.endswith(("date", "time")):
-        return value.translate(_DATE_SHAPE)
-    if label == "subject":
-        return _SUBJECT_TAG.sub("", value).strip()
-    return value
+        fields = [field for field in fields if _role(field[0])[0]]
+        fields.sort(key=lambda field: _role(field[0])[1] not in ("subject", "from", "author"))
+        del fields[MAX_FIELDS:]
+    found = _Header([], [], [], [])
+    lines = found.lines
+    are_plain = is_plain("".join([value for _, value in fields]))
+    for name, written in fields:
+        start, kind = _role(name)
+        if not start:
+            continue
+        value = written
+        if len(value) > MAX_FIELD_CHARACTERS or not are_plain:
+            value = visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS)
+        elif kind and kind != "received":  # elsewhere, white space only parts the tokens
+            value = " ".join(value.split())
+        if not kind:
+            pass
+        # Junk folders are recent and archives old, so dates would teach that new mail is spam.
+        elif kind == "received":
+            value = value.rsplit(";", 1)[0]
+        elif kind == "date":
+            value = value.translate(_DATE_SHAPE)
+        elif kind == "subject":
+            found.subjects.append(value := _SUBJECT_TAG.sub("", value).strip())
+        else:
+            found.authored.append(value)
+            if kind == "from":
+                found.senders.append(value)
+        lines.append(start + value)
+    return found
 
 
 def _structure(message: Message, body: str) -> list[str]:
-    named = {
-        "link": _hosts([*message.links, body] if "://" in body else message.links),
-        "image": _hosts(message.images),
-        "file": message.filenames,
-        "type": message.media_types,
-        "defect": message.defects,
-    }
+    links, images = message.links, message.images
+    named = (
+        ("link ", _hosts([*links, body] if "://" in body else links)),
+        ("image ", _hosts(images)),
+        ("file ", message.filenames),
+        ("type ", message.media_types),
+        ("defect ", message.defects),
+    )
     lines = [
-        f"{label} " + visible_line(" ".join(names), MAX_NAME_WORDS, MAX_NAME_CHARACTERS)
-        for label, names in named.items()
+        label + visible_line(" ".join(names), MAX_NAME_WORDS, MAX_NAME_CHARACTERS)
+        for label, names in named
         if names
     ]
-    sizes = (len(body), len(message.links), len(message.images))
-    lines.append("size text{} links{} images{}".format(*map(int.bit_length, sizes)))
+    lines.append(
+        f"size text{len(body).bit_length()} links{len(links).bit_length()}"
+        f" images{len(images).bit_length()}"
+    )
     return lines
 
 
-def _hosts(addresses: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(_HOST.findall(" ".join(addresses).lower())))
+def _hosts(addresses: list[str]) -> list[str]:
+    return addresses and list(dict.fromkeys(map(str.lower, _HOST.findall(" ".join(addresses)))))

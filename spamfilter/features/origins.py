@@ -34,7 +34,7 @@ class Origins(NamedTuple):
 
 def trace(raw: bytes) -> Origins:
     """Find the origins of all features that have a word behind them."""
-    texts = texts_of(raw)
+    [texts] = texts_of([raw])
     families = hash_texts([texts])
     links: list[tuple[int, Word | None]] = []
     own: dict[Word, int] = {}

@@ -12,7 +12,8 @@ _WIDE_PUNCTUATION = re.compile(
 _WORD_BYTES = bytes(
     byte if byte > 0x7F or byte == ord("\n") or chr(byte).isalnum() else ord(" ")
     for byte in range(256)
-)
+).lower()
+_CONTROLS_AS_WIDE = bytes(0xFF if IGNORABLE.match(chr(byte)) else byte for byte in range(256))
 
 
 def visible_line(text: str, max_words: int, max_characters: int) -> str:
@@ -22,7 +23,7 @@ def visible_line(text: str, max_words: int, max_characters: int) -> str:
     sprinkles them on words.
     """
     line = _opening(text, max_words, max_characters)
-    if _is_plain(line):
+    if is_plain(line):
         return line
     if IGNORABLE.search(line):
         line = _opening(IGNORABLE.sub("", text), max_words, max_characters)
@@ -30,16 +31,9 @@ def visible_line(text: str, max_words: int, max_characters: int) -> str:
     return unicodedata.normalize("NFC", plain)[:max_characters]
 
 
-def visible_lines(texts: list[str], max_characters: int) -> list[str]:
-    """Do the same for many short texts, which are usually all plain."""
-    lines = [" ".join(text.split())[:max_characters] for text in texts]
-    if _is_plain("".join(lines)):
-        return lines
-    return [visible_line(text, max_characters, max_characters) for text in texts]
-
-
-def _is_plain(line: str) -> bool:
-    return line.isascii() and line.isprintable()
+def is_plain(text: str) -> bool:
+    """Tell whether white space is all that `visible_line` would change."""
+    return text.isascii() and text.encode().translate(_CONTROLS_AS_WIDE).isascii()
 
 
 def _opening(text: str, max_words: int, max_characters: int) -> str:
@@ -49,5 +43,5 @@ def _opening(text: str, max_words: int, max_characters: int) -> str:
 def words_only(text: str) -> bytes:
     """Fold case and blank out punctuation. Lines stay lines."""
     if not text.isascii():
-        text = _WIDE_PUNCTUATION.sub(" ", text)
-    return text.casefold().encode().translate(_WORD_BYTES)
+        text = _WIDE_PUNCTUATION.sub(" ", text).casefold()
+    return text.encode().translate(_WORD_BYTES)

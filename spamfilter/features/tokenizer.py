@@ -5,15 +5,14 @@ model stays valid when a family is added.
 """
 
 from collections.abc import Sequence
-from enum import IntEnum, unique
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamfilter.features import hashing
-from spamfilter.features.evidence import gather
-from spamfilter.features.hashing import Hashed
+from spamfilter.features.evidence import Evidence, gather
+from spamfilter.features.hashing import GramFamily, Hashed, LineFamily
 from spamfilter.features.text import words_only
 from spamfilter.mail.message import parse
 
@@ -29,19 +28,19 @@ CLOSING_GRAM_BYTES = 400
 AUTHOR_GRAM_BYTES = 600
 
 # The top bits keep these together when sorted. Unmarked, and first, are header and structure.
-_SENDER, _CONTENT, _LEAD, _WORDING = (np.uint32(mark << hashing.HASH_BITS) for mark in range(1, 5))
+_SENDER, _CONTENT, _LEAD, _WORDING = (mark << hashing.HASH_BITS for mark in range(1, 5))
+# A Python number would have NumPy widen the whole array that it searches.
+_FIRST_SENDER, _FIRST_CONTENT, _FIRST_LEAD, _FIRST_WORDING = (
+    np.array(mark, np.uint32) for mark in (_SENDER, _CONTENT, _LEAD, _WORDING)
+)
 
-
-@unique
-class _Salt(IntEnum):
-    WORD = 1 << 40
-    WORD_PAIR = 2 << 40
-    TOKEN = 3 << 40  # split at white space, with case and punctuation kept
-    TOKEN_PAIR = 4 << 40
-    BODY_GRAM = 5 << 40
-    SUBJECT_GRAM = 6 << 40
-    AUTHOR_GRAM = 7 << 40
-    SCRIPT_GRAM = 8 << 40
+_WORDS = LineFamily(np.array([[1 << 40], [2 << 40]], np.uint64), (_WORDING, _LEAD, _CONTENT))
+_TOKENS = LineFamily(np.array([[3 << 40], [4 << 40]], np.uint64), (_CONTENT, _SENDER))
+"""Split at white space, with case and punctuation kept."""
+_END_GRAMS = GramFamily(5 << 40, _CONTENT)
+_SUBJECT_GRAMS = GramFamily(6 << 40)
+_AUTHOR_GRAMS = GramFamily(7 << 40)
+_SCRIPT_GRAMS = GramFamily(8 << 40, _CONTENT)
 
 
 class Texts(NamedTuple):
@@ -72,16 +71,20 @@ def tokenize(raws: Sequence[bytes]) -> list[Features]:
     """Return the features of each message. Any bytes are a message."""
     if not raws:
         return []
-    families = hash_texts([texts_of(raw) for raw in raws])
+    families = hash_texts(texts_of(raws))
     return [
         _as_set(np.concatenate([values[bounds[i] : bounds[i + 1]] for values, bounds in families]))
         for i in range(len(raws))
     ]
 
 
-def texts_of(raw: bytes) -> Texts:
-    """Read a message, and lay its evidence out for each family."""
-    item = gather(parse(raw))
+def texts_of(raws: Sequence[bytes]) -> list[Texts]:
+    """Read messages, and lay their evidence out for each family."""
+    # A step at a time, which keeps its code in the processor's cache.
+    return list(map(_lay_out, list(map(gather, list(map(parse, raws))))))
+
+
+def _lay_out(item: Evidence) -> Texts:
     text = f" {item.subject} {item.body}".encode()
     return Texts(
         words=words_only(f"body {item.body}\nlead {item.lead}\nhtml {item.html}\n{item.lines}"),
@@ -97,34 +100,33 @@ def hash_texts(batch: Sequence[Texts]) -> Families:
     """Hash the texts of one message or more."""
     words, tokens, ends, subjects, authors, texts = zip(*batch, strict=True)
     return Families(
-        *hashing.tokens_and_pairs(words, _Salt.WORD, _Salt.WORD_PAIR, (_WORDING, _LEAD, _CONTENT)),
-        *hashing.tokens_and_pairs(tokens, _Salt.TOKEN, _Salt.TOKEN_PAIR, (_CONTENT, _SENDER)),
-        hashing.four_grams(ends, _Salt.BODY_GRAM).marked(_CONTENT),
-        hashing.four_grams(subjects, _Salt.SUBJECT_GRAM),
-        hashing.four_grams(authors, _Salt.AUTHOR_GRAM),
-        hashing.script_grams(texts, _Salt.SCRIPT_GRAM).marked(_CONTENT),
+        *hashing.tokens_and_pairs([(_WORDS, words), (_TOKENS, tokens)]),
+        *hashing.four_grams(
+            [(_END_GRAMS, ends), (_SUBJECT_GRAMS, subjects), (_AUTHOR_GRAMS, authors)]
+        ),
+        hashing.script_grams(_SCRIPT_GRAMS, texts),
     )
 
 
 def parts(features: Features) -> tuple[Features, Features]:
     """Split into the header with the structure, and the content."""
-    start = features.searchsorted(_CONTENT)
+    start = features.searchsorted(_FIRST_CONTENT)
     return features[:start], features[start:]
 
 
 def wording(features: Features) -> Features:
     """Select the words and word pairs of the body: what a message says, whoever sent it."""
-    return features[features.searchsorted(_WORDING) :]
+    return features[features.searchsorted(_FIRST_WORDING) :]
 
 
 def lead(features: Features) -> Features:
     """Select the words and word pairs of the subject and of the body's opening."""
-    return features[features.searchsorted(_LEAD) : features.searchsorted(_WORDING)]
+    return features[features.searchsorted(_FIRST_LEAD) : features.searchsorted(_FIRST_WORDING)]
 
 
 def sender(features: Features) -> Features:
     """Select the features of the From address. Without one, there are only the label's two."""
-    return features[features.searchsorted(_SENDER) : features.searchsorted(_CONTENT)]
+    return features[features.searchsorted(_FIRST_SENDER) : features.searchsorted(_FIRST_CONTENT)]
 
 
 def _as_set(hashes: NDArray[np.uint32]) -> Features:

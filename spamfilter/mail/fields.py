@@ -28,8 +28,8 @@ _ENCODED_WORD = re.compile(_WORD, re.IGNORECASE | re.ASCII)
 _ENCODED_RUN = re.compile(rf"{_WORD}(?>[ \t]*+{_WORD})*+", re.IGNORECASE | re.ASCII)
 
 
-def decode(head: bytes, charset: str, defects: list[str]) -> dict[str, list[str]]:
-    """Return the fields by name. Raw 8-bit text that is not UTF-8 is in the body's `charset`."""
+def decode(head: bytes, charset: str, defects: list[str]) -> list[tuple[str, str]]:
+    """Return names and values. Raw 8-bit text that is not UTF-8 is in the body's `charset`."""
     if len(head) > MAX_HEADER_BYTES:
         defects.append("headers")
         late = _SHOWN_FIELDS.finditer(head, head.rfind(b"\n", 0, MAX_HEADER_BYTES) + 1)
@@ -38,10 +38,7 @@ def decode(head: bytes, charset: str, defects: list[str]) -> dict[str, list[str]
     text = _FOLD.sub(" ", "\n" + _as_text(head, charset, defects).replace("\r", ""))
     if "=?" in text:
         text = _ENCODED_RUN.sub(lambda run: _decode_run(run[0], defects), text)
-    found: dict[str, list[str]] = {}
-    for name, value in _FIELD.findall(text):
-        found.setdefault(name, []).append(value)
-    return found
+    return _FIELD.findall(text)
 
 
 def content_fields(raw: bytes, start: int, end: int, defects: list[str]) -> dict[bytes, bytes]:

@@ -17,8 +17,8 @@ PREHEADER_CHARACTERS = 300
 class Message:
     """The parts of a message that can be evidence."""
 
-    fields: dict[str, list[str]] = field(default_factory=dict)
-    """Decoded top header, by name as written."""
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    """The top header: each name as written, and its decoded value."""
     text: str = ""
     html: str = ""
     """How the first HTML part shown is built: its first tags, without prose or anything hidden."""
@@ -49,7 +49,8 @@ def parse(raw: bytes) -> Message:
         defects.append("hidden" if reader.hidden_characters <= PREHEADER_CHARACTERS else "padding")
     if reader.markup.is_exceeded:
         defects.append("markup")
-    if any(map(invisible.splits_a_word, (message.text, *message.fields.get("Subject", ())))):
+    subjects = [value for name, value in message.fields if name == "Subject"]
+    if any(map(invisible.splits_a_word, (message.text, *subjects))):
         defects.append("invisible")
     message.defects = list(dict.fromkeys(defects))
     return message

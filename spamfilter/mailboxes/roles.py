@@ -74,7 +74,7 @@ def of_mbox_message(raw: bytes) -> Role:
     for name, value in _mbox_marks(header.split(raw)[0]):
         match name.lower():
             case b"x-gmail-labels":
-                labels = fields.decode(b"Labels:" + value, "", [])["Labels"][0]
+                [(_, labels)] = fields.decode(b"Labels:" + value, "", [])
                 roles += map(_of_name, labels.split(","))
             case b"x-imap":  # the "folder internal data" that Dovecot and UW IMAP put first
                 roles.append(Role.DISCARDED)

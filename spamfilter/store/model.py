@@ -23,10 +23,15 @@ HAM_FOR_SURE_SPAM = 50
 """With less, calibration can leave even a spam without error unsure."""
 
 
-def sketches_of(ledger: Ledger, *, of_all: bool) -> Sketches:
+def sketches_of(ledger: Ledger | None, *, of_all: bool) -> Sketches:
     """Read the sketches of all messages, within reason, or of the greatest errors."""
     limit = SKETCHES_WHILE_YOUNG if of_all else SKETCHES
-    return {label: ledger.sketches(label, limit, only_errors=not of_all) for label in Label}
+    return Sketches(
+        {
+            label: ledger.sketches(label, limit, only_errors=not of_all) if ledger else b""
+            for label in Label
+        }
+    )
 
 
 class Model:
@@ -58,7 +63,7 @@ class Model:
             self._classifier = Classifier(
                 counts,
                 self._state.weighed,
-                sketches_of(ledger, of_all=of_all) if ledger else dict.fromkeys(Label, b""),
+                sketches_of(ledger, of_all=of_all),
                 load_starter() if young and self._starter else None,
             )
         # A copy, so that we can tell when the caller is done with our counts.
