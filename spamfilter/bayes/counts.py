@@ -64,9 +64,10 @@ def slots_of(features: Features) -> NDArray[np.intp]:
 def _products(rows: NDArray[Any], smoothing: float) -> NDArray[np.float64]:
     """Multiply smoothed rows together in groups, as logarithms are the slow step."""
     factors = np.empty((-(-len(rows) // _GROUP_ROWS) * _GROUP_ROWS, 2))
-    factors[: len(rows)] = rows
-    factors += smoothing
     factors[len(rows) :] = 1
+    counted = factors[: len(rows)]
+    counted[:] = rows
+    counted += smoothing
     products: NDArray[np.float64] = np.multiply.reduce(factors.reshape(_GROUP_ROWS, -1, 2))
     return products
 

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from spamfilter.cli.diagnostics import output_checked, report
@@ -29,8 +30,15 @@ def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -
         code = failure_code or code
     except KeyboardInterrupt:
         code = failure_code or 130
-    gc.freeze()  # spares the exit a last collection
-    sys.exit(code)
+    _exit(code)
+
+
+def _exit(code: int) -> NoReturn:
+    """Commands close all that they open, and taking NumPy apart would be a tenth of a hook's time."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):  # a command has reported any output that it lost
+            stream.flush()
+    os._exit(code)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.features.text import is_plain, visible_line
+from spamfilter.features.text import visible_line
 from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
+from spamfilter.mail.invisible import unusual
 from spamfilter.mail.message import Message
 
 MAX_BODY_WORDS = 1_200
@@ -97,12 +98,11 @@ def _header(fields: list[tuple[str, str]]) -> _Header:
         del fields[MAX_FIELDS:]
     found = _Header([], [], [], [])
     lines = found.lines
-    are_plain = is_plain("".join([value for _, value in fields]))
-    for name, written in fields:
+    are_plain = not unusual("".join([value for _, value in fields]))
+    for name, value in fields:  
         start, kind = _role(name)
         if not start:
             continue
-        value = written
         if len(value) > MAX_FIELD_CHARACTERS or not are_plain:
             value = visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS)
         elif kind and kind != "received":  # elsewhere, white space only parts the tokens

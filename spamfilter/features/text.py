@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from spamfilter.mail.invisible import IGNORABLE
+from spamfilter.mail.invisible import IGNORABLE, unusual
 
 # Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
 _WIDE_PUNCTUATION = re.compile(
@@ -13,7 +13,6 @@ _WORD_BYTES = bytes(
     byte if byte > 0x7F or byte == ord("\n") or chr(byte).isalnum() else ord(" ")
     for byte in range(256)
 ).lower()
-_CONTROLS_AS_WIDE = bytes(0xFF if IGNORABLE.match(chr(byte)) else byte for byte in range(256))
 
 
 def visible_line(text: str, max_words: int, max_characters: int) -> str:
@@ -23,17 +22,14 @@ def visible_line(text: str, max_words: int, max_characters: int) -> str:
     sprinkles them on words.
     """
     line = _opening(text, max_words, max_characters)
-    if is_plain(line):
+    if not (rare := unusual(line)):
         return line
-    if IGNORABLE.search(line):
+    if IGNORABLE.search(rare):
         line = _opening(IGNORABLE.sub("", text), max_words, max_characters)
-    plain = IGNORABLE.sub("", unicodedata.normalize("NFKD", line))
+    plain = unicodedata.normalize("NFKD", line)
+    if IGNORABLE.search(unusual(plain)):
+        plain = IGNORABLE.sub("", plain)
     return unicodedata.normalize("NFC", plain)[:max_characters]
-
-
-def is_plain(text: str) -> bool:
-    """Tell whether white space is all that `visible_line` would change."""
-    return text.isascii() and text.encode().translate(_CONTROLS_AS_WIDE).isascii()
 
 
 def _opening(text: str, max_words: int, max_characters: int) -> str:

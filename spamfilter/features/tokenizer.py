@@ -42,6 +42,10 @@ _SUBJECT_GRAMS = GramFamily(6 << 40)
 _AUTHOR_GRAMS = GramFamily(7 << 40)
 _SCRIPT_GRAMS = GramFamily(8 << 40, _CONTENT)
 
+# Freeing a block of this size has glibc keep smaller ones. Otherwise it hands each batch's arrays
+# back to the kernel, and faulting them in again takes a tenth of all time.
+np.empty(8 << 20, np.uint8)
+
 
 class Texts(NamedTuple):
     """What is hashed of one message. The first two are lines, each after its label."""

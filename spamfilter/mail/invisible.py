@@ -16,7 +16,13 @@ IGNORABLE = re.compile(f"[{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]+")
 
 # Only in the alphabets that need no such character: Persian, Thai and emoji do.
 _LETTER = "[a-zA-Z\u0391-\u03c9\u0410-\u044f]"
-_IN_A_WORD = re.compile(f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}")
+_IN_A_WORD = f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}"
+_USUAL = bytes(byte for byte in range(128) if not IGNORABLE.match(chr(byte)))
+
+
+def unusual(text: str) -> str:
+    """Drop ordinary ASCII, which is several times quicker than passing a pattern over it."""
+    return text.encode().translate(None, _USUAL).decode()
 
 
 def is_blank(text: str) -> bool:
@@ -26,4 +32,6 @@ def is_blank(text: str) -> bool:
 
 def splits_a_word(text: str) -> bool:
     """Tell whether an invisible character, or a stroke, sits between two letters."""
-    return not text.isascii() and _IN_A_WORD.search(text) is not None
+    return bool(
+        not text.isascii() and IGNORABLE.search(unusual(text)) and re.search(_IN_A_WORD, text)
+    )

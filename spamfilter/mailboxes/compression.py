@@ -52,6 +52,8 @@ def _reported(read: Callable[[int], bytes], report: Callable[[int], object]) -> 
     while chunk := read(CHUNK_BYTES):
         report(len(chunk))
         yield chunk
+        if len(chunk) < CHUNK_BYTES:
+            return  # a buffered read is short only at the end
 
 
 def _decompressed(stored: _Counted, path: str) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from spamfilter.errors import NotMailError, SpamfilterError, UnreadableError
 from spamfilter.mail import header
 from spamfilter.mailboxes import emlx, mbox, roles
-from spamfilter.mailboxes.compression import read_chunks
+from spamfilter.mailboxes.compression import CHUNK_BYTES, read_chunks
 from spamfilter.mailboxes.moves import Moves
 from spamfilter.mailboxes.roles import Role
 from spamfilter.mailboxes.tree import Ignored, MailFile, list_files, unreadable
@@ -98,7 +98,8 @@ def _read_file(
 ) -> Iterator[Found | Ignored]:
     is_stdin = file.path == STDIN
     try:
-        with nullcontext(sys.stdin.buffer) if is_stdin else open(file.path, "rb") as stream:
+        # Naming a buffer size spares each file the test for a terminal.
+        with nullcontext(sys.stdin.buffer) if is_stdin else open(file.path, "rb", CHUNK_BYTES) as stream:
             chunks = _as_plain_lines(read_chunks(stream.read, file.path, on_progress))
             yield from _messages(chunks, file, is_named)
     except OSError as error:

@@ -10,7 +10,7 @@ from spamfilter.mail.markup import parsing
 from spamfilter.mail.markup.boxes import BLOCKS
 from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.markup.css import Sheet
-from spamfilter.mail.markup.styles import PLAIN, Attributes, Look, Style, Styles, inherit
+from spamfilter.mail.markup.styles import AT_FIRST, IN_DOUBT, KEY, PLAIN, Attributes, Look, Style, Styles, inherit
 
 MAX_LAYOUT_TAGS = 40
 """Kept as a sample of how the page is built."""
@@ -18,7 +18,8 @@ _MAX_LAYOUT_TAG_CHARACTERS, _MAX_LAYOUT_VALUE_CHARACTERS = 13, 200
 _OPENING_CHARACTERS = 3_000
 
 _SKIPPED = frozenset({*parsing.NEVER_TEXT, "-comment", ""})
-_GAPS = dict.fromkeys((*BLOCKS, "br", "img", "option"), " ")
+_SPECIAL = _SKIPPED | {"a", "img", "template", *parsing.ORIGINAL_TAGS}
+_GAPPED = BLOCKS | {"br", "img", "option"}
 """Any other element may sit inside a word without splitting it."""
 _ONE_PIXEL = ("0", "1", "0px", "1px")
 _IMPLIED = ("html", "head", "body", "tbody")
@@ -49,8 +50,9 @@ def render(source: str, budget: Budget) -> Page:
         else:
             reader.read(piece, is_first=not number)
     links = reader.links
-    if len(links) > 1 and len(links) > source.count("<a") + source.count("<A"):
-        links = [link for link, _ in groupby(links)]  # one was left open, and so copied
+    runs = [link for link, _ in groupby(links)]
+    if len(runs) < len(links) > source.count("<a") + source.count("<A"):
+        links = runs  # one was left open, and so copied
     hidden = IGNORABLE.sub("", "".join("".join(reader.hidden).split()))
     layout = _layout(reader.elements, source[:_OPENING_CHARACTERS].lower())
     return Page("".join(reader.texts), links, reader.images, layout, len(hidden))
@@ -72,39 +74,52 @@ class _Reader:
     def read(self, tree: LexborHTMLParser, *, is_first: bool) -> None:
         for element in tree.tags("style"):
             self._sheet.add(element.text(deep=False), element.attrs.sget("media", "all"))
-        look = Look()
+        look = AT_FIRST
         if not is_first:
             # It may lie inside anything, and the elements around it are not the author's.
-            look = Look(colour=None, background=None)
+            look = IN_DOUBT
             for selector in ("", "table", "tr", "td", *_IMPLIED):
                 self._sheet.rules.pop(selector, None)
         self._walk(tree.root, look)
 
     def _walk(self, node: LexborNode | None, look: Look) -> None:
+        """This loop is most of the cost of HTML, so the usual node needs no call of ours."""
         styles = Styles(self._sheet)
+        styled_tags, lacks_style, style_of = styles.tags, styles.names.isdisjoint, styles.of
+        show, note = self.texts.append, self.elements.append
         # For each open element: what follows it, the look around it, its tag and the gap after it.
         outer: list[tuple[LexborNode | None, Look, str, str]] = []
-        while node is not None or outer:
+        while True:
             if node is None:
+                if not outer:
+                    return
                 node, look, tag, gap = outer.pop()
-                self.texts.append(gap)
-                if self._empty_link is not None and tag == "a":
-                    del self.elements[self._empty_link]
-                    self._empty_link = None
+                show(gap)
+                if tag == "a":
+                    self._close_link()
             elif (text := node.text_content) is not None:
-                self._sort_text(text, look)
-                node = node.next
-            elif (tag := node.tag or "") in _SKIPPED:
+                if look.is_legible and self._empty_link is None:
+                    show(text)
+                else:
+                    self._sort_text(text, look)
                 node = node.next
             else:
-                tag, attributes = parsing.ORIGINAL_TAGS.get(tag, tag), node.attributes
-                style = styles.of(tag, attributes)
-                inner = look if style is PLAIN else inherit(look, style)
-                gap = self._open(tag, attributes, style, inner)
-                self.texts.append(gap)
+                tag, attributes, inner, style = node.tag or "", node.attributes, look, PLAIN
+                if (is_special := tag in _SPECIAL) and tag in _SKIPPED:
+                    node = node.next
+                    continue
+                if is_special:
+                    tag = parsing.ORIGINAL_TAGS.get(tag, tag)
+                if tag in styled_tags or not lacks_style(attributes) or styles.styles_all:
+                    style = style_of(tag, "hidden" in attributes, *map(attributes.get, KEY))
+                    inner = inherit(look, style)
+                if is_special or style.is_inline or not inner.is_legible:
+                    gap = self._open(node, tag, attributes, style, inner)
+                else:
+                    gap = " " if tag in _GAPPED else ""
+                    note((tag, attributes))
+                show(gap)
                 outer.append((node.next, look, tag, gap))
-                if tag == "template" and node.first_child is None:
-                    self.hidden += [content.text() for content in node.template_fragments()]
                 node, look = node.first_child, inner
 
     def _sort_text(self, text: str, look: Look) -> None:
@@ -117,8 +132,12 @@ class _Reader:
         else:
             self.hidden.append(text)  # leaves no gap, so the word around it is whole again
 
-    def _open(self, tag: str, attributes: Attributes, style: Style, look: Look) -> str:
+    def _open(
+        self, node: LexborNode, tag: str, attributes: Attributes, style: Style, look: Look
+    ) -> str:
         """Note an element if it is seen, and return the gap on each side of it."""
+        if tag == "template" and node.first_child is None:
+            self.hidden += [content.text() for content in node.template_fragments()]
         if look.is_gone or (style.is_inline and tag in BLOCKS):
             return ""
         if tag == "img" and not look.is_veiled:
@@ -128,12 +147,18 @@ class _Reader:
                 self.images.append(address.strip())
             if self._empty_link is not None:
                 self._keep_link(self._empty_link)
+            self.elements.append((tag, attributes))
         elif tag == "a" and not look.is_veiled:
             self._empty_link = len(self.elements)
-        elif not look.is_legible:
-            return _GAPS.get(tag, "")
-        self.elements.append((tag, attributes))
-        return _GAPS.get(tag, "")
+            self.elements.append((tag, attributes))
+        elif look.is_legible:
+            self.elements.append((tag, attributes))
+        return " " if tag in _GAPPED else ""
+
+    def _close_link(self) -> None:
+        if self._empty_link is not None:
+            del self.elements[self._empty_link]
+            self._empty_link = None
 
     def _keep_link(self, place: int) -> None:
         if address := self.elements[place][1].get("href"):

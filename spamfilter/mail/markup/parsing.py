@@ -47,9 +47,10 @@ _FORMATTING_TAG = (
 def pieces(source: str, budget: Budget) -> Iterator[LexborHTMLParser | str]:
     """Yield the tree of each piece or, past a limit, its text. Most documents are one piece."""
     most = min(MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(source) + 1))
-    is_short = source.count("<") <= most
+    tags = source.count("<")
+    is_short = tags <= most
     for number, piece in enumerate([source] if is_short else _cut(source, most)):
-        tags = piece.count("<")
+        tags = tags if is_short else piece.count("<")
         is_small = len(source) <= _MAX_UNCHECKED_CHARACTERS and budget.items == MAX_MARKUP_ITEMS
         if budget.spend(tags) and ((is_small and is_short) or _is_harmless(piece, tags)):
             yield _parse((_REOPENED if number else "") + _limit_copies(piece, tags, budget))

@@ -1,7 +1,7 @@
 """Work out what an element's styles do to the visibility of its text. In doubt, it is visible."""
 
+from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
 
 from spamfilter.mail.markup import boxes, colours, css
 from spamfilter.mail.markup.colours import TRANSPARENT, Colour
@@ -23,7 +23,7 @@ _FROM_ATTRIBUTES = {
     **dict.fromkeys(("table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"), _PAINTED),
 }
 _STYLING = ("style", "color", "size", "text", *_PAINTED)
-_KEY = ("class", "id", *_STYLING)
+KEY = ("class", "id", *_STYLING)
 # Links have a colour of their own. Controls, and tables in quirks mode, inherit no font either.
 _DEFAULTS = (
     {"a": {"color": css.UNKNOWN}, "mark": {"background-color": css.UNKNOWN}}
@@ -35,8 +35,12 @@ _DEFAULTS = (
 )
 
 
-class Style(NamedTuple):
-    """What one element changes. The defaults change nothing."""
+@dataclass(slots=True, eq=False)
+class Style:
+    """What one element changes. The defaults change nothing.
+
+    Like a look, it never changes and is hashed by identity, which is quick. Equal ones are shared.
+    """
 
     is_gone: bool = False
     """Nothing inside can be seen, whatever its own style."""
@@ -54,7 +58,8 @@ class Style(NamedTuple):
 PLAIN = Style()
 
 
-class Look(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Look:
     """How text appears at some point of a document."""
 
     is_gone: bool = False
@@ -63,6 +68,10 @@ class Look(NamedTuple):
     colour: Colour | None = colours.BLACK
     background: Colour | None = colours.WHITE
     is_legible: bool = True
+
+
+AT_FIRST, IN_DOUBT = Look(), Look(colour=None, background=None)
+_shared_style, _shared_look = lru_cache(maxsize=4096)(Style), lru_cache(maxsize=4096)(Look)
 
 
 @lru_cache(maxsize=4096)
@@ -75,23 +84,19 @@ def inherit(parent: Look, style: Style) -> Look:
     background = parent.background if style.background == TRANSPARENT else style.background
     is_unseen = is_gone or is_veiled or size < MIN_LEGIBLE_PIXELS
     is_legible = not (is_unseen or colours.blends_in(colour, background))
-    return Look(is_gone, is_veiled, size, colour, background, is_legible)
+    return _shared_look(is_gone, is_veiled, size, colour, background, is_legible)
 
 
 class Styles:
     """Resolves the styles of elements under one sheet."""
 
     def __init__(self, sheet: css.Sheet) -> None:
-        self._rules = sheet.rules
-        self._names = {*_STYLING, "hidden", *(("class", "id") if sheet.rules else ())}
-        self._resolve = cache(partial(_resolve, sheet))
-
-    def of(self, tag: str, attributes: Attributes) -> Style:
-        """Return what an element changes."""
-        is_bare = tag not in _DEFAULTS and self._names.isdisjoint(attributes)
-        if is_bare and tag not in self._rules and "" not in self._rules:
-            return PLAIN
-        return self._resolve(tag, "hidden" in attributes, *map(attributes.get, _KEY))
+        self.names = {*_STYLING, "hidden", *(("class", "id") if sheet.rules else ())}
+        self.tags = {*_DEFAULTS, *sheet.rules}
+        self.styles_all = "" in sheet.rules
+        """Unless so, an element is plain without one of those attributes or tags."""
+        self.of = cache(partial(_resolve, sheet))
+        """Takes the tag, whether it is `hidden`, and the values of the attributes in `KEY`."""
 
 
 def _resolve(
@@ -128,7 +133,7 @@ def _interpret(tag: str, declared: css.Declarations) -> Style:
     visibility = values.get("visibility")
     # A shadow or a clipped background draws the letters in another colour.
     is_painted = values.get("text-shadow", "none") != "none" or "background-clip" in values
-    return Style(
+    return _shared_style(
         boxes.is_gone(tag, values),
         visibility in ("hidden", "collapse") if visibility else None,
         *_font_size(values.get("font-size", "1em")),
