@@ -32,8 +32,7 @@ def words(text: str, *, is_html: bool) -> list[str]:
 
 def subject(raw: bytes) -> list[str]:
     """Return the words of the first Subject field."""
-    fields = {name.lower(): values for name, values in parse(raw).fields.items()}
-    return fields.get("subject", [""])[0].split()
+    return parse(raw).subject().split()
 
 
 def check_mboxes(folder: Path) -> Iterator[Check]:

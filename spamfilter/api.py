@@ -2,23 +2,21 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
 from spamfilter.bayes.classifier import Scorer
-from spamfilter.bayes.copies import sketch
 from spamfilter.bayes.method import WEIGHTED, Method
-from spamfilter.bayes.verdict import Cutoffs, Label, Result
-from spamfilter.errors import NotMailError, SettingsError
-from spamfilter.features.tokenizer import Features, tokenize
-from spamfilter.mail.identity import identify
+from spamfilter.bayes.verdict import Cutoffs, Result
+from spamfilter.errors import SettingsError
+from spamfilter.features.tokenizer import tokenize
 from spamfilter.parallel import map_messages
 from spamfilter.store.folder import Folder
 from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.store.model import Model
-from spamfilter.store.records import Entry, Outcome, revise
+from spamfilter.store.records import Lesson, Outcome
 from spamfilter.store.status import Status, status, verify
 
 if TYPE_CHECKING:
@@ -29,22 +27,6 @@ if TYPE_CHECKING:
 __all__ = ["Filter", "Lesson", "Outcome", "Status"]
 
 Tag = TypeVar("Tag")
-
-COMMIT_MESSAGES = 1_000
-"""Bulk training commits this many at a time: all that a killed run can have to repeat."""
-RECHECKED_MESSAGES = 200
-"""So many pruned messages of a run are learned anew if their verdict is wrong. A rerun of a whole
-archive skips the rest."""
-
-
-class Lesson(NamedTuple):
-    """A message to learn."""
-
-    raw: bytes
-    label: str
-    """`"ham"` or `"spam"`."""
-    inferred: bool = False
-    """The label is a guess, such as from a folder's name, and yields to one that the user gave."""
 
 
 class Filter:
@@ -184,22 +166,15 @@ class Filter:
         dry_run: bool = False,
     ) -> None:
         """Learn (tag, lesson) pairs, and `report` each one's outcome. Durable on return."""
+        from spamfilter import learning  # noqa: PLC0415 - hooks need not load it
+
         with self._lock:
             self._folder.sync()
-            news = self._news(lessons, report)
+            news = learning.Sifter(self._model, self.classify, report).news(lessons)
             if dry_run:
-                for _ in news:
-                    pass
-                return
-            digested = map_messages(_digest, news, jobs)
-            while True:
-                chunk = list(islice(digested, COMMIT_MESSAGES))
-                is_last = len(chunk) < COMMIT_MESSAGES
-                with self._model.update(settle=is_last) as update:
-                    for (identity, entry), (features, message_sketch) in chunk:
-                        update.learn(identity, entry, features, message_sketch)
-                if is_last:
-                    return
+                deque(news, maxlen=0)
+            else:
+                learning.commit(self._model, news, jobs)
 
     def forget(self, raw: bytes | str) -> bool:
         """Erase what a message taught, and tell whether it had been learned. Durable on return."""
@@ -207,13 +182,10 @@ class Filter:
 
     def forget_many(self, raws: Iterable[bytes]) -> int:
         """Forget messages in one transaction, and count those that had been learned."""
-        identities = [identify(raw) for raw in raws]
+        from spamfilter import learning  # noqa: PLC0415
+
         with self._lock:
-            self._folder.sync()
-            if not any(self._folder.find(self._model.user, each) for each in identities):
-                return 0
-            with self._model.update(erase=True) as update:
-                return sum(map(update.forget, identities))
+            return learning.forget(self._model, raws)
 
     def _scorer(self) -> Scorer:
         if self._recount is None:
@@ -222,34 +194,6 @@ class Filter:
             name = self._method.name
             raise SettingsError(f"the {name} method has no users; leave the user or it unset")
         return self._recount.latest()
-
-    def _news(
-        self, lessons: Iterable[tuple[Tag, Lesson]], report: Callable[[Tag, Outcome], object]
-    ) -> Iterator[tuple[tuple[bytes, Entry], bytes]]:
-        """Report each lesson's outcome, and pass on only those that change the ledger."""
-        this_run: dict[bytes, tuple[Entry, Entry]] = {}
-        rechecks = iter(range(RECHECKED_MESSAGES))
-        for tag, lesson in lessons:
-            if not lesson.raw or lesson.raw.isspace():
-                raise NotMailError("the message is empty; pass the bytes of a whole message")
-            identity, taught = identify(lesson.raw), Entry(_label(lesson.label), lesson.inferred)
-            earlier, old = this_run.get(identity) or (None, None)
-            if not earlier and (row := self._folder.find(self._model.user, identity)):
-                old = row.entry
-                # Nothing is left of a pruned message that could hold it to its label.
-                may_have_slipped = (
-                    not row.size and old.label is taught.label and not taught.inferred
-                )
-                if may_have_slipped and next(rechecks, None) is not None:
-                    old = old if self.classify(lesson.raw).verdict == old.label.value else None
-            outcome, entry = revise(old, taught)
-            if earlier and outcome is Outcome.RELABELLED and earlier.inferred == taught.inferred:
-                outcome = Outcome.CONFLICT
-                taught = entry = taught._replace(label=Label.SPAM)
-            this_run[identity] = (taught, entry)
-            report(tag, outcome)
-            if entry != old:
-                yield (identity, taught), lesson.raw
 
 
 def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:
@@ -262,14 +206,3 @@ def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:
 
 def _as_bytes(raw: bytes | str) -> bytes:
     return raw.encode(errors="surrogateescape") if isinstance(raw, str) else b"" + raw
-
-
-def _label(name: str) -> Label:
-    try:
-        return Label(name)
-    except ValueError:
-        raise ValueError(f"{name!r} is not a label; use 'ham' or 'spam'") from None
-
-
-def _digest(raws: Sequence[bytes]) -> list[tuple[Features, bytes]]:
-    return [(features, sketch(features)) for features in tokenize(raws)]

@@ -13,6 +13,11 @@ def on_disk(model):
     return sum(path.stat().st_size for path in model.status().location.iterdir())
 
 
+def stored_size(model, raw):
+    [row] = model._folder.find_all(b"", [identify(raw)]).values()
+    return row.size
+
+
 def test_a_model_stays_under_its_cap_and_keeps_its_accuracy_and_corrections(store):
     correction = mails("spam", 1, first=9000)[0]
     with Filter(store, max_megabytes=25) as model:
@@ -62,11 +67,11 @@ def test_a_cap_without_room_is_refused(location):
 def test_a_pruned_message_can_be_corrected_again(location, monkeypatch):
     with Filter(location, max_megabytes=25) as model:
         teach(model, ham=HAM, spam=SPAM)
-        raw = next(raw for raw in HAM if not model._folder.find(b"", identify(raw)).size)
+        raw = next(raw for raw in HAM if not stored_size(model, raw))
         assert model.learn(raw, "ham") == "known"
         monkeypatch.setattr(model, "_cutoffs", Cutoffs(ham=0, spam=1))
         assert model.learn(raw, "ham") == "learned"
-        assert model._folder.find(b"", identify(raw)).size
+        assert stored_size(model, raw)
         assert model.status().messages == {"ham": 900, "spam": 900}
         model.verify()
 

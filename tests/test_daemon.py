@@ -16,7 +16,7 @@ from servers.wire import NEGOTIATION, milter_message, packets, request
 from support import DATA, assert_one_line_error, mails, spamfilter, teach, write
 
 from spamfilter import Filter, Lesson
-from spamfilter.api import COMMIT_MESSAGES
+from spamfilter.learning import COMMIT_MESSAGES
 from spamfilter.server.desk import Desk
 from spamfilter.server.events import Scan
 from spamfilter.server.journal import Journal

@@ -22,7 +22,7 @@ from support import (
     write,
 )
 
-from spamfilter import Filter, Lesson, api
+from spamfilter import Filter, Lesson
 from spamfilter.store import balance, database, table
 from spamfilter.store.ledger import Ledger
 
@@ -81,7 +81,7 @@ def test_a_rerun_finishes_after_a_kill(store, begun, finished, monkeypatch, owne
             os.kill(os.getpid(), signal.SIGKILL)
         return result
 
-    monkeypatch.setattr(api, "COMMIT_MESSAGES", 50)
+    monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 50)
     with child() as wait:
         if not wait:
             monkeypatch.setattr(owner, step, then_killed)

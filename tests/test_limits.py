@@ -80,7 +80,7 @@ def test_what_follows_long_headers_and_deep_nesting_is_read():
     assert parse(nested(20_000)).text.split() == ["readable"]
     late = b"Subject: late\nContent-Transfer-Encoding: base64\n\ncmVhZGFibGU="
     message = parse(b"X-Note: a\n" * 50_000 + late)
-    assert (message.text, message.fields["Subject"]) == ("readable\n", ["late"])
+    assert (message.text, message.subject()) == ("readable\n", "late")
     assert message.defects == ["headers"]
 
 

@@ -110,7 +110,7 @@ def test_every_script_is_read_in_the_subject_and_the_body(text, label, codec):
     word = b"=?%b?B?%b?=" % (label.encode(), base64.b64encode(content))
     head = b"Subject: %b\nContent-Type: text/plain; charset=%b\n\n" % (word, label.encode())
     message = parse(head + content)
-    assert (message.fields["Subject"], message.text) == ([text], text + "\n")
+    assert (message.subject(), message.text) == (text, text + "\n")
 
 
 @pytest.mark.parametrize(
@@ -126,16 +126,16 @@ def test_every_script_is_read_in_the_subject_and_the_body(text, label, codec):
 )
 def test_a_subject_is_read_as_mail_readers_show_it(subject):
     raw = b"Subject: %b\nContent-Type: text/plain; charset=koi8-r\n\n" % subject
-    assert parse(raw).fields["Subject"] == ["Привет мир"]
+    assert parse(raw).subject() == "Привет мир"
 
 
 def test_an_odd_field_costs_no_other():
     raw = b"Message-ID: <[1@example.org]>\nSubject: =?x?q?a=0ATo:_b?=\n\rstray\nTo: c\n\nbody"
-    assert parse(raw).fields == {
-        "Message-ID": ["<[1@example.org]>"],
-        "Subject": ["a To: b"],
-        "To": ["c"],
-    }
+    assert parse(raw).fields == [
+        ("Message-ID", "<[1@example.org]>"),
+        ("Subject", "a To: b"),
+        ("To", "c"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import assert_counts_equal_ledger, mails, results, sql, teach
 
-from spamfilter import Filter, Lesson, ModelError, NotMailError, api
+from spamfilter import Filter, Lesson, ModelError, NotMailError
 from spamfilter.features.tokenizer import tokenize
+from spamfilter.mail.identity import identify
 from spamfilter.store import balance, table
 
 HAM, SPAM = mails("ham", 60), mails("spam", 60)
@@ -112,7 +113,7 @@ def test_classifying_does_not_wait_for_a_trainer_or_see_its_unfinished_work(trai
     before = results(trained, PROBES)
     with trained._model.update() as update, Filter(store) as reader:
         for raw in SPAM:
-            update.forget(api.identify(raw))
+            update.forget(identify(raw))
         assert results(reader, PROBES) == before
 
 
@@ -143,7 +144,7 @@ def test_a_run_that_learns_nothing_finishes_an_interrupted_one(trained, tmp_path
         yield from ((None, Lesson(raw, "spam")) for raw in SPAM)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(api, "COMMIT_MESSAGES", 60)
+    monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 60)
     monkeypatch.setattr("spamfilter.parallel.BATCH_MESSAGES", 10)
     with Filter(tmp_path / "interrupted") as model:
         with pytest.raises(KeyboardInterrupt):
@@ -174,7 +175,7 @@ def test_the_model_is_private_and_forget_erases(trained, files):
     assert stat.S_IMODE(files.stat().st_mode) == 0o700
     trained.forget(HAM[0])
     assert trace not in stored()
-    assert api.identify(HAM[0]) not in stored()
+    assert identify(HAM[0]) not in stored()
 
 
 def test_training_again_refreshes_features_from_an_older_tokenizer(trained, store, files):

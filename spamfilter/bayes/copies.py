@@ -46,7 +46,7 @@ _BUCKET_STARTS = [
 def sketch(features: Features) -> bytes:
     """Summarise a message's wording and its lead."""
     sums = np.array([_checksum(features), _sender_sum(features)], "<u4")
-    return b"".join((_wording_signature(features), _signature(lead(features)), sums))
+    return b"".join([_wording_signature(features).data, _signature(lead(features)).data, sums.data])
 
 
 def _wording_signature(features: Features) -> _Signature:
@@ -109,7 +109,7 @@ class Sketches:
     def _copies(self, features: Features) -> NDArray[np.intp]:
         is_equal = self._wordings == _wording_signature(features)[:, None]
         equal = np.add.reduce(is_equal.view(np.uint8), dtype=np.uint8)
-        [near] = (equal >= _ENOUGH_WORDING).nonzero()
+        near: NDArray[np.intp] = (equal >= _ENOUGH_WORDING).nonzero()[0]
         if not len(near):
             return near
         equal = (self._rows["lead"][near] == _signature(lead(features))).sum(axis=1)

@@ -100,6 +100,11 @@ def worth(feature_count: int) -> float:
     return WORTH * length_scale(feature_count)
 
 
+def score_of(rows: Table) -> float:
+    """Return the uncalibrated score of a message with these rows. It is positive for spam."""
+    return log_likelihood_ratio(rows) * worth(len(rows))
+
+
 @dataclass(slots=True)
 class Counts:
     """The weight of each feature in each class."""
@@ -124,5 +129,5 @@ class Counts:
         return log_likelihood_ratio(self.rows(features))
 
     def score(self, features: Features) -> float:
-        """Return the uncalibrated score, which is positive for spam."""
-        return self.evidence(features) * worth(len(features))
+        """Return the uncalibrated score."""
+        return score_of(self.rows(features))

@@ -7,7 +7,7 @@ only beside the others, so `refit` chooses them all afresh with the classes mixe
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from spamfilter.bayes.counts import UNIT, Counts, Weights, length_scale
+from spamfilter.bayes.counts import UNIT, Counts, Weights, length_scale, score_of
 from spamfilter.bayes.verdict import Label, logistic
 from spamfilter.features.tokenizer import Features, parts
 
@@ -52,16 +52,18 @@ def error_of(score: float, label: Label) -> float:
 def teach(counts: Counts, features: Features, label: Label, doubt: float) -> Weighing:
     """Count a message by its error."""
     side = 1 if label is Label.SPAM else -1
-    score = counts.score(features)
+    rows = counts.rows(features)
+    score = score_of(rows)
     if not (error := error_of(score, label)):
         return Weighing()
     belief = logistic(_DOUBT_STEEPNESS * (side * score + doubt))
     # So that one step moves the scores of short and long messages alike.
     step = UNIT * belief * length_scale(len(features), 0.5)
     # Each part also learns to decide alone, which helps when the other one is new or forged.
+    split = len(parts(features)[0])
     header, content = (
-        round(step * ((1 - OWN_ERROR_SHARE) * error + OWN_ERROR_SHARE * own_error))
-        for own_error in (logistic(-side * 2 * counts.score(part)) for part in parts(features))
+        round(step * ((1 - OWN_ERROR_SHARE) * error + OWN_ERROR_SHARE * logistic(-side * 2 * own)))
+        for own in (score_of(rows[:split]), score_of(rows[split:]))
     )
     weights = Weights(header, content)
     counts.add_message(features, label, weights)

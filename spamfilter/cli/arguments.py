@@ -9,6 +9,13 @@ from typing import Any
 
 from spamfilter.cli.settings.kinds import SWITCH, Setting
 
+JSON_FLAG = "--json"
+
+
+def is_option(word: str) -> bool:
+    """Tell an option from a path, or from the `-` of standard input."""
+    return word.startswith("-") and word != "-"
+
 
 def parse_flags(
     arguments: Sequence[str], settings: Sequence[Setting[Any]]

@@ -5,7 +5,7 @@ import os
 import sys
 
 from spamfilter.bayes.verdict import Result, Verdict
-from spamfilter.cli.arguments import parse_flags
+from spamfilter.cli.arguments import JSON_FLAG, is_option, parse_flags
 from spamfilter.cli.diagnostics import printable
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import job_count, open_filter
@@ -14,14 +14,14 @@ from spamfilter.cli.settings.resolve import Settings
 from spamfilter.mailboxes.reader import STDIN
 
 EXIT_SPAM = 1
-CHECK_FLAG, JSON_FLAG = "--check", "--json"
+CHECK_FLAG = "--check"
 
 
 def run_if_plain(arguments: list[str]) -> int | None:
     """Run without Typer, or return None to leave help and mistakes to it."""
     flags, others = parse_flags(arguments, CLASSIFYING)
     paths = [word for word in others if word not in (CHECK_FLAG, JSON_FLAG)]
-    if any(path.startswith("-") and path != STDIN for path in paths):
+    if any(map(is_option, paths)):
         return None
     settings = Settings(flags, os.environ)
     return run(paths, settings, check=CHECK_FLAG in others, as_json=JSON_FLAG in others)

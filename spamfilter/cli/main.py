@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import NoReturn
 
 from spamfilter.cli.diagnostics import output_checked, report
@@ -34,7 +35,7 @@ def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -
 
 
 def _exit(code: int) -> NoReturn:
-    """Commands close all that they open, and taking NumPy apart would be a tenth of a hook's time."""
+    """Commands close all that they open. Taking NumPy apart would cost a hook a tenth more."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # a command has reported any output that it lost
             stream.flush()
@@ -47,11 +48,10 @@ def _dispatch(arguments: list[str]) -> int:
 
         return hook.run(arguments[1:])
     with output_checked():
-        if arguments[:1] == ["classify"]:
-            from spamfilter.cli import classify  # noqa: PLC0415
-
-            if (code := classify.run_if_plain(arguments[1:])) is not None:
-                return code
+        if arguments[:1] in (["classify"], ["train"]):
+            command = import_module(f"spamfilter.cli.{arguments[0]}")
+            if (code := command.run_if_plain(arguments[1:])) is not None:
+                return int(code)
         from spamfilter.cli import app  # noqa: PLC0415
 
         return app.run(arguments)

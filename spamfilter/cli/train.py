@@ -5,16 +5,33 @@ from collections.abc import Iterator
 
 from spamfilter.api import Lesson
 from spamfilter.bayes.verdict import Label
+from spamfilter.cli.arguments import JSON_FLAG, is_option, parse_flags
 from spamfilter.cli.diagnostics import warn
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import job_count, open_filter
+from spamfilter.cli.settings.common import LEARNING
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.sources import Source, labelled
+from spamfilter.cli.sources import Source, labelled, sources_of
 from spamfilter.cli.tally import NOTHING_ATTACHED, UNREADABLE, Tally
 from spamfilter.errors import UsageError
 from spamfilter.mail.shown import attached_messages
 from spamfilter.mailboxes.labelling import Skip, role_of_path
 from spamfilter.mailboxes.roles import Role
+
+
+def run_if_plain(arguments: list[str]) -> int | None:
+    """Run without Typer if only paths and settings are given, or else return None."""
+    flags, others = parse_flags(arguments, LEARNING)
+    words = [word for word in others if word != JSON_FLAG]
+    paths: dict[str, list[str]] = {"--spam": [], "--ham": []}
+    while words[1:] and words[0] in paths and not is_option(words[1]):
+        option, path, *words = words
+        paths[option].append(path)
+    if any(map(is_option, words)) or (words and paths["--spam"]):
+        return None
+    sources = sources_of(paths["--spam"], paths["--ham"], words)
+    settings = Settings(flags, os.environ)
+    return run(sources, settings, attached=False, dry_run=False, as_json=JSON_FLAG in others)
 
 
 def run(

@@ -190,5 +190,4 @@ def _worst_mistakes(corpus: Corpus, log_odds: Scores, cutoffs: Cutoffs, each: in
 
 
 def _subject(raw: bytes) -> str:
-    values = (own[0] for name, own in parse(raw).fields.items() if name.lower() == "subject")
-    return " ".join(next(values, "").split())[:MAX_SUBJECT_CHARACTERS]
+    return parse(raw).subject()[:MAX_SUBJECT_CHARACTERS]

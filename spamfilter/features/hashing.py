@@ -1,7 +1,8 @@
 """Hash the tokens of many texts at once, with no Python loop over tokens.
 
-Related families share their NumPy calls, which are most of a small batch's cost. A text's hashes never depend on the other texts of its batch, or on the machine. Stored models
-depend on every constant here.
+Related families share their NumPy calls, which are most of a small batch's cost. A text's hashes
+never depend on the other texts of its batch, or on the machine. Stored models depend on
+every constant here.
 """
 
 from collections.abc import Sequence
@@ -158,4 +159,5 @@ def script_grams(family: GramFamily, texts: Sequence[bytes]) -> Hashed:
     buffer = _Buffer([text + b"    " for text in texts])  # so that none reaches into the next text
     [starts] = (buffer.octets >= FIRST_LEAD_BYTE).nonzero()
     values = _narrow(_mix(buffer.windows(8)[starts] & _LOW_BYTES[6]) + family.salt)
-    return Hashed(values | family.mark, starts.searchsorted(buffer.offsets).tolist())
+    values |= family.mark
+    return Hashed(values, starts.searchsorted(buffer.offsets).tolist())

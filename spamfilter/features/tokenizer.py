@@ -103,12 +103,11 @@ def _lay_out(item: Evidence) -> Texts:
 def hash_texts(batch: Sequence[Texts]) -> Families:
     """Hash the texts of one message or more."""
     words, tokens, ends, subjects, authors, texts = zip(*batch, strict=True)
-    return Families(
-        *hashing.tokens_and_pairs([(_WORDS, words), (_TOKENS, tokens)]),
-        *hashing.four_grams(
-            [(_END_GRAMS, ends), (_SUBJECT_GRAMS, subjects), (_AUTHOR_GRAMS, authors)]
-        ),
-        hashing.script_grams(_SCRIPT_GRAMS, texts),
+    grams = [(_END_GRAMS, ends), (_SUBJECT_GRAMS, subjects), (_AUTHOR_GRAMS, authors)]
+    return Families._make(
+        hashing.tokens_and_pairs([(_WORDS, words), (_TOKENS, tokens)])
+        + hashing.four_grams(grams)
+        + [hashing.script_grams(_SCRIPT_GRAMS, texts)]
     )
 
 

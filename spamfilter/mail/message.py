@@ -30,6 +30,11 @@ class Message:
     defects: list[str] = field(default_factory=list)
     """Damage, disguises and limits reached: one word for each kind."""
 
+    def subject(self) -> str:
+        """Return the subject as a mail reader lists it."""
+        subjects = (value for name, value in self.fields if name.lower() == "subject")
+        return " ".join(next(subjects, "").split())
+
 
 def parse(raw: bytes) -> Message:
     """Parse a message, or bare text."""

@@ -99,7 +99,11 @@ def _read_file(
     is_stdin = file.path == STDIN
     try:
         # Naming a buffer size spares each file the test for a terminal.
-        with nullcontext(sys.stdin.buffer) if is_stdin else open(file.path, "rb", CHUNK_BYTES) as stream:
+        with (
+            nullcontext(sys.stdin.buffer)
+            if is_stdin
+            else open(file.path, "rb", CHUNK_BYTES) as stream
+        ):
             chunks = _as_plain_lines(read_chunks(stream.read, file.path, on_progress))
             yield from _messages(chunks, file, is_named)
     except OSError as error:

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,11 +34,10 @@ class Folder:
     def sync(self) -> None:
         """Fetch what other hosts have learned. A folder of its own has none."""
 
-    def find(self, user: bytes, identity: bytes) -> Row | None:
-        """Tell how a message was taught, if at all."""
-        with database.explained(self.path, "read"):
-            connection = self._file.connection()
-            return Ledger(connection, user).find(identity) if connection else None
+    def find_all(self, user: bytes, identities: Sequence[bytes]) -> dict[bytes, Row]:
+        """Tell how those of these messages were taught that are known."""
+        with self.reading(user) as ledger:
+            return ledger.find_all(identities) if ledger else {}
 
     @contextmanager
     def reading(self, user: bytes = SITE) -> Iterator[Ledger | None]:

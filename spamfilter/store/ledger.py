@@ -22,6 +22,8 @@ _ROW = (
     "id, label, inferred, tokenizer_version, size, error IS NULL,"
     " header_in_table OR content_in_table, header_weight, content_weight"
 )
+_FIND = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
+_MAX_PARAMETERS = 900
 _KEPT = "FROM messages WHERE user = ? AND label = ? AND size"
 _AHEAD = "header_weight != header_in_table OR content_weight != content_in_table"
 
@@ -136,9 +138,18 @@ class Ledger:
 
     def find(self, identity: bytes) -> Row | None:
         """Look a message up."""
-        query = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
-        row = self._run(query, (self.user, identity)).fetchone()
+        row = self._run(_FIND, (self.user, identity)).fetchone()
         return row and _row(row)
+
+    def find_all(self, identities: Sequence[bytes]) -> dict[bytes, Row]:
+        """Look up many, and return those that are known."""
+        found: dict[bytes, Row] = {}
+        for start in range(0, len(identities), _MAX_PARAMETERS):
+            some = identities[start : start + _MAX_PARAMETERS]
+            among = f"identity IN ({','.join('?' * len(some))})"
+            query = f"SELECT identity, {_ROW} FROM messages WHERE user = ? AND {among}"
+            found |= {row[0]: _row(row[1:]) for row in self._run(query, (self.user, *some))}
+        return found
 
     def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> int:
         """Record a message, not yet weighed, and return its id."""

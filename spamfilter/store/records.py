@@ -14,6 +14,16 @@ ROW_BYTES, FEATURES_ROW_BYTES = 200, 1_800
 """What a message takes of the file, and what its features take beyond their size: at most."""
 
 
+class Lesson(NamedTuple):
+    """A message to learn."""
+
+    raw: bytes
+    label: str
+    """`"ham"` or `"spam"`."""
+    inferred: bool = False
+    """The label is a guess, such as from a folder's name, and yields to one that the user gave."""
+
+
 class Entry(NamedTuple):
     """How a message is taught."""
 

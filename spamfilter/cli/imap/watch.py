@@ -68,8 +68,7 @@ class _Report:
 
     def _print(self, message: Message, action: str, **facts: object) -> None:
         source = describe(message.seen.place)
-        fields = {name.lower(): values for name, values in parse(message.raw).fields.items()}
-        subject = " ".join(fields.get("subject", [""])[0].split())[:SUBJECT_CHARACTERS]
+        subject = parse(message.raw).subject()[:SUBJECT_CHARACTERS]
         facts |= {"source": source, "subject": subject, "dry_run": self._dry_run}
         line = json.dumps(facts) if self._as_json else printable(f"{action}  {source}  {subject}")
         print(line, flush=True)

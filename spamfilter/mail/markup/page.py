@@ -10,7 +10,17 @@ from spamfilter.mail.markup import parsing
 from spamfilter.mail.markup.boxes import BLOCKS
 from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.markup.css import Sheet
-from spamfilter.mail.markup.styles import AT_FIRST, IN_DOUBT, KEY, PLAIN, Attributes, Look, Style, Styles, inherit
+from spamfilter.mail.markup.styles import (
+    AT_FIRST,
+    IN_DOUBT,
+    KEY,
+    PLAIN,
+    Attributes,
+    Look,
+    Style,
+    Styles,
+    inherit,
+)
 
 MAX_LAYOUT_TAGS = 40
 """Kept as a sample of how the page is built."""
@@ -89,10 +99,8 @@ class _Reader:
         show, note = self.texts.append, self.elements.append
         # For each open element: what follows it, the look around it, its tag and the gap after it.
         outer: list[tuple[LexborNode | None, Look, str, str]] = []
-        while True:
+        while node is not None or outer:
             if node is None:
-                if not outer:
-                    return
                 node, look, tag, gap = outer.pop()
                 show(gap)
                 if tag == "a":
@@ -105,10 +113,10 @@ class _Reader:
                 node = node.next
             else:
                 tag, attributes, inner, style = node.tag or "", node.attributes, look, PLAIN
-                if (is_special := tag in _SPECIAL) and tag in _SKIPPED:
-                    node = node.next
-                    continue
-                if is_special:
+                if is_special := tag in _SPECIAL:
+                    if tag in _SKIPPED:
+                        node = node.next
+                        continue
                     tag = parsing.ORIGINAL_TAGS.get(tag, tag)
                 if tag in styled_tags or not lacks_style(attributes) or styles.styles_all:
                     style = style_of(tag, "hidden" in attributes, *map(attributes.get, KEY))

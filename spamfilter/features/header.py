@@ -1,0 +1,103 @@
+"""Choose the text of a message's header that counts as evidence."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamfilter.features.text import visible_line
+from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
+from spamfilter.mail.invisible import unusual
+
+MAX_FIELDS = 100
+MAX_FIELD_CHARACTERS = 400
+"""Longer values are signatures and recipient lists."""
+
+_AUTHOR_FIELDS = frozenset(
+    {"from", "to", "cc", "replyto", "messageid", "contenttype", "xmailer", "useragent"}
+)
+_SUBJECT_TAG = re.compile(SUBJECT_TAG)
+_NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
+_ADDRESS = re.compile(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
+_DATE_SHAPE = bytes.maketrans(
+    b"0123456789abcdefghijklmnopqrstuvwxyzADFJMNOSTW", b"0" * 10 + b"a" * 36
+)
+
+Fields = list[tuple[str, str]]
+
+
+class Header(NamedTuple):
+    """Normalised text of the fields."""
+
+    lines: list[str]
+    """Each field, after a label of letters and digits."""
+    subject: str
+    sender: str
+    """The From address."""
+    author: str
+    """The fields that the sender's own software wrote."""
+
+
+def gather_header(fields: Fields) -> Header:
+    """Collect the evidence of a decoded header."""
+    subjects: list[str] = []
+    authored: list[str] = []
+    lines, sender = [], None
+    for name, written in _within_budget(fields):
+        label, reshape, is_own = _role(name)
+        if label:
+            value = reshape(written) if reshape else written
+            lines.append(f"field{label} {value}")
+            if is_own:
+                (subjects if label == "subject" else authored).append(value)
+                if label == "from" and sender is None:
+                    sender = ["", *_ADDRESS.findall(value)][-1].casefold()
+    return Header(lines, " ".join(subjects), sender or "", "\n".join(authored))
+
+
+def _within_budget(fields: Fields) -> Fields:
+    """Plain values may keep their white space, as it only parts their tokens."""
+    if len(fields) > MAX_FIELDS:
+        roles = [(_role(field[0]), field) for field in fields]
+        roles.sort(key=lambda entry: not entry[0][2])
+        fields = [field for (label, _, _), field in roles if label][:MAX_FIELDS]
+    values = [value for _, value in fields]
+    if max(map(len, values), default=0) <= MAX_FIELD_CHARACTERS and not unusual("".join(values)):
+        return fields
+    return [
+        (name, value)
+        if len(value) <= MAX_FIELD_CHARACTERS and value.isascii() and value.isprintable()
+        else (name, visible_line(value, MAX_FIELD_CHARACTERS, MAX_FIELD_CHARACTERS))
+        for name, value in fields
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _role(field_name: str) -> tuple[str, Callable[[str], str] | None, bool]:
+    """Return a field's label if it is evidence, how to reshape it, and if it is the sender's."""
+    name = field_name.lower().rstrip()
+    label = "" if is_annotation(name) else _NOT_ALPHANUMERIC.sub("", name)[:MAX_FIELD_CHARACTERS]
+    if label == "subject":
+        return label, _without_tags, True
+    if label in _AUTHOR_FIELDS:
+        return label, _single_spaced, True
+    # Junk folders are recent and archives old, so dates would teach that new mail is spam.
+    if label.endswith("received"):
+        return label, _without_date, False
+    return label, _date_shape if label.endswith(("date", "time")) else None, False
+
+
+def _single_spaced(value: str) -> str:
+    return " ".join(value.split())
+
+
+def _without_tags(subject: str) -> str:
+    return _SUBJECT_TAG.sub("", _single_spaced(subject)).strip()
+
+
+def _without_date(received: str) -> str:
+    return received.rsplit(";", 1)[0]
+
+
+def _date_shape(date: str) -> str:
+    return date.encode().translate(_DATE_SHAPE).decode()

@@ -1,0 +1,116 @@
+"""Take a stream of lessons into a model: drop those that change nothing, and commit the rest."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
+
+from spamfilter.bayes.copies import sketch
+from spamfilter.bayes.verdict import Label, Result
+from spamfilter.errors import NotMailError
+from spamfilter.features.tokenizer import tokenize
+from spamfilter.mail.identity import identify
+from spamfilter.parallel import in_batches, map_messages
+from spamfilter.store.ledger import Row
+from spamfilter.store.model import Model
+from spamfilter.store.records import Entry, Lesson, Outcome, revise
+
+if TYPE_CHECKING:
+    from spamfilter.store.users import UserModel
+
+Tag = TypeVar("Tag")
+News = Iterable[tuple[tuple[bytes, Entry], bytes]]
+"""Messages, each with its identity and how it is taught."""
+
+COMMIT_MESSAGES = 1_000
+"""Bulk training commits this many at a time: all that a killed run can have to repeat."""
+RECHECKED_MESSAGES = 200
+"""So many pruned messages of a run are learned anew if their verdict is wrong. A rerun of a whole
+archive skips the rest."""
+
+
+class Sifter(Generic[Tag]):
+    """Finds the outcome of each lesson of one run, and changes nothing."""
+
+    def __init__(
+        self,
+        model: "Model | UserModel",
+        classify: Callable[[bytes], Result],
+        report: Callable[[Tag, Outcome], object],
+    ) -> None:
+        self._model, self._classify, self._report = model, classify, report
+        self._this_run: dict[bytes, tuple[Entry, Entry]] = {}
+        """How each message was last taught, and its entry afterwards."""
+        self._rechecks_left = RECHECKED_MESSAGES
+
+    def news(self, lessons: Iterable[tuple[Tag, Lesson]]) -> News:
+        """Report each lesson's outcome, and pass on only those that change the ledger."""
+        for tags, raws in in_batches(_checked(lessons)):
+            identities = list(map(identify, raws))
+            rows = self._model.folder.find_all(self._model.user, identities)
+            for (tag, taught), identity, raw in zip(tags, identities, raws, strict=True):
+                earlier, old = self._this_run.get(identity) or (None, None)
+                if not earlier and identity in rows:
+                    old = self._standing(rows[identity], taught, raw)
+                outcome, entry = revise(old, taught)
+                settled = taught
+                if (
+                    earlier
+                    and outcome is Outcome.RELABELLED
+                    and earlier.inferred == taught.inferred
+                ):
+                    outcome = Outcome.CONFLICT
+                    settled = entry = taught._replace(label=Label.SPAM)
+                self._this_run[identity] = (settled, entry)
+                self._report(tag, outcome)
+                if entry != old:
+                    yield (identity, settled), raw
+
+    def _standing(self, row: Row, taught: Entry, raw: bytes) -> Entry | None:
+        """Nothing is left of a pruned message that could hold it to its label, so check that."""
+        may_have_slipped = not row.size and row.entry.label is taught.label and not taught.inferred
+        if may_have_slipped and self._rechecks_left:
+            self._rechecks_left -= 1
+            if self._classify(raw).verdict != taught.label.value:
+                return None
+        return row.entry
+
+
+def commit(model: "Model | UserModel", news: News, jobs: int) -> None:
+    """Tokenize messages in `jobs` processes, and learn them. Durable on return."""
+    digested = map_messages(_digest, news, jobs)
+    is_last = False
+    while not is_last:
+        chunk = list(islice(digested, COMMIT_MESSAGES))
+        is_last = len(chunk) < COMMIT_MESSAGES
+        with model.update(settle=is_last) as update:
+            for (identity, entry), (hashes, summary) in chunk:
+                update.learn(identity, entry, np.frombuffer(hashes, np.uint32), summary)
+
+
+def forget(model: "Model | UserModel", raws: Iterable[bytes]) -> int:
+    """Forget messages in one transaction, and count those that had been learned."""
+    identities = list(map(identify, raws))
+    model.folder.sync()
+    if not model.folder.find_all(model.user, identities):
+        return 0
+    with model.update(erase=True) as update:
+        return sum(map(update.forget, identities))
+
+
+def _checked(lessons: Iterable[tuple[Tag, Lesson]]) -> Iterator[tuple[tuple[Tag, Entry], bytes]]:
+    entries: dict[tuple[str, bool], Entry] = {
+        (label, inferred): Entry(label, inferred) for label in Label for inferred in (False, True)
+    }
+    for tag, (raw, label, inferred) in lessons:
+        if not raw or raw.isspace():
+            raise NotMailError("the message is empty; pass the bytes of a whole message")
+        if not (entry := entries.get((label, bool(inferred)))):
+            raise ValueError(f"{label!r} is not a label; use 'ham' or 'spam'")
+        yield (tag, entry), raw
+
+
+def _digest(raws: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+    # Bytes pass between processes several times as quickly as arrays.
+    return [(features.tobytes(), sketch(features)) for features in tokenize(raws)]
