@@ -3,6 +3,7 @@
 A connection carries one request: `VERB SPAMC/1.5`, header lines, an empty line and the message.
 """
 
+import io
 import math
 import os
 import re
@@ -66,7 +67,13 @@ class Spamd(Conversation):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
         self._request: _Request | None = None
+        self._message = io.BytesIO()  # which gives its bytes up without a copy
         self._raw = b""
+
+    @property
+    def held_bytes(self) -> int:
+        """How much of the client's data is in memory."""
+        return super().held_bytes + self._message.tell()
 
     @property
     def is_idle(self) -> bool:
@@ -102,8 +109,8 @@ class Spamd(Conversation):
         body = _body(verb, raw, result, score)
         # spamc insists on this line, spelt just so, and Exim, which says 1.2, cannot bear it.
         if verb != b"CHECK" and version >= b"1.3":
-            parts.append(b"Content-length: %d\r\n" % len(body))
-        return verb.decode().lower(), Reply(b"".join((*parts, b"\r\n", body)), is_last=True)
+            parts.append(b"Content-length: %d\r\n" % sum(map(len, body)))
+        return verb.decode().lower(), Reply(b"".join((*parts, b"\r\n", *body)), is_last=True)
 
     def _read_head(self) -> _Request | None:
         line = _REQUEST_LINE.match(self._buffer)
@@ -135,16 +142,18 @@ class Spamd(Conversation):
         return int(declared)
 
     def _read_message(self, request: _Request) -> bytes | None:
+        self._message.write(self._buffer)
+        self._buffer.clear()
         if request.length is None:
-            self._check_size(len(self._buffer))
+            self._check_size(self._message.tell())
             if not self._has_ended:
                 return None
-        elif len(self._buffer) < request.length:
+        elif self._message.tell() < request.length:
             if self._has_ended:
                 raise _error("the message is shorter than its Content-length")
             return None
-        raw = bytes(memoryview(self._buffer)[: request.length])
-        self._buffer.clear()
+        self._message.truncate(request.length)
+        raw, self._message = self._message.getvalue(), io.BytesIO()
         return self._inflate(raw) if "compress" in request.fields else raw
 
     def _inflate(self, compressed: bytes) -> bytes:
@@ -179,16 +188,16 @@ def _lesson(raw: bytes, layer: str | None, fields: dict[str, str]) -> Teach | Re
         raise _error("Message-class is neither ham nor spam") from None
 
 
-def _body(verb: bytes, raw: bytes, result: Result | None, score: float) -> bytes:
+def _body(verb: bytes, raw: bytes, result: Result | None, score: float) -> list[bytes | memoryview]:
     is_spam = score >= THRESHOLD
     if verb == b"CHECK" or (verb == b"REPORT_IFSPAM" and not is_spam):
-        return b""
+        return []
     if verb.startswith(b"REPORT"):
         # Just the field's value, so that Exim's ACL can write the header from it.
-        return f"{verdict_text(result)}\n".encode()
+        return [f"{verdict_text(result)}\n".encode()]
     symbol = f"SPAMFILTER_{result.verdict if result else ERROR}".upper()
     if verb == b"SYMBOLS":
-        return symbol.encode()
+        return [symbol.encode()]
     lines = [
         *verdict_lines(result, with_flag=True),
         f"{_LEVEL_FIELD}: {'*' * min(int(score), MAX_STARS)}",
@@ -197,4 +206,4 @@ def _body(verb: bytes, raw: bytes, result: Result | None, score: float) -> bytes
     ]
     if verb == b"HEADERS" and (end := header.BLANK_LINE.search(raw)):
         raw = raw[: end.end()]
-    return header.splice(raw, lines, replacing=_OURS)
+    return header.spliced_pieces(raw, lines, replacing=_OURS)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spamfilter.cli.classify import JSON_FLAG
+from spamfilter.cli.arguments import JSON_FLAG
 from spamfilter.cli.settings.kinds import SWITCH, Setting
 from spamfilter.cli.settings.resolve import Settings
 
