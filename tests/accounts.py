@@ -4,13 +4,13 @@ import json
 import os
 import socket
 import subprocess
-import time
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 from itertools import count
 
 from imapclient import IMAPClient
-from servers.dovecot import HOST, PASSWORD, PATIENCE_SECONDS
+from servers.dovecot import PASSWORD
+from servers.host import LOOPBACK, PATIENCE_SECONDS, wait_for
 from support import COMMAND, mails, sql, teach
 
 from spamfilter import Filter
@@ -27,12 +27,14 @@ class Account:
         self.url = self.url_at(server.imap_port)
         os.environ["SPAMFILTER_IMAP_PASSWORD"] = PASSWORD  # the next test's fixture removes it
 
-    def url_at(self, port, scheme="imap", host=HOST):
+    def url_at(self, port, scheme="imap", host=LOOPBACK):
         return f"{scheme}://{self.user}@{host}:{port}"
 
     @contextmanager
     def client(self, folder=None):
-        with IMAPClient(HOST, self.server.imap_port, ssl=False, timeout=PATIENCE_SECONDS) as client:
+        with IMAPClient(
+            LOOPBACK, self.server.imap_port, ssl=False, timeout=PATIENCE_SECONDS
+        ) as client:
             client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             client.login(self.user, PASSWORD)
             if folder:
@@ -127,10 +129,8 @@ def running(*arguments):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    """Wait for a state of the account. Each look logs in, so they are further apart."""
+    wait_for(condition, pause=0.05)
 
 
 def train_locally(location):

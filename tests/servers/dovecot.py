@@ -19,16 +19,15 @@ import signal
 import smtplib
 import socket
 import subprocess
-import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-HOST = "127.0.0.1"
+from servers.host import LOOPBACK, PATIENCE_SECONDS, free_ports, program, server_folder
+
 PASSWORD = "correct-horse"
-PATIENCE_SECONDS = 60
 
 _CONFIGURATION = """
 base_dir = $DIR/run
@@ -89,12 +88,6 @@ namespace inbox {{
 """
 
 
-def _free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
-        return [held.getsockname()[1] for held in sockets]
-
-
 class Dovecot:
     """Runs while entered. `extra` is more configuration, in which `$DIR` is `self.folder`.
 
@@ -103,16 +96,12 @@ class Dovecot:
     """
 
     def __init__(self, extra=""):
-        self._program = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
-        if self._program is None:
-            pytest.skip("Dovecot is not installed")
+        self._program = program("dovecot")
         self.extra = extra
         # Dovecot refuses to handle mail as root.
         self.owner = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
-        self.imap_port, self.imaps_port, self.lmtp_port = _free_ports(3)
-        # Short enough for the names of sockets, and open to the users that Dovecot becomes.
-        self.folder = Path(tempfile.mkdtemp(prefix="dovecot-", dir="/tmp"))
-        self.folder.chmod(0o755)
+        self.imap_port, self.imaps_port, self.lmtp_port = free_ports(3)
+        self.folder = server_folder("dovecot")
         self.configuration = self.folder / "dovecot.conf"
         self._process = None
         self.make_folder("home")
@@ -168,12 +157,12 @@ class Dovecot:
         return path.read_text(errors="replace") if path.exists() else ""
 
     def imap(self, user):
-        client = imaplib.IMAP4(HOST, self.imap_port, timeout=PATIENCE_SECONDS)
+        client = imaplib.IMAP4(LOOPBACK, self.imap_port, timeout=PATIENCE_SECONDS)
         client.login(user, PASSWORD)
         return client
 
     def lmtp(self):
-        return smtplib.LMTP(HOST, self.lmtp_port, "localhost", timeout=PATIENCE_SECONDS)
+        return smtplib.LMTP(LOOPBACK, self.lmtp_port, "localhost", timeout=PATIENCE_SECONDS)
 
     def _launch(self, extra):
         """Return None once the server greets, or else why it does not."""
@@ -188,7 +177,10 @@ class Dovecot:
             )
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), socket.create_connection((HOST, self.imap_port), 5) as probe:
+            with (
+                suppress(OSError),
+                socket.create_connection((LOOPBACK, self.imap_port), 5) as probe,
+            ):
                 if b" ready." in probe.recv(1024):
                     return None
             time.sleep(0.02)
@@ -202,7 +194,7 @@ class Dovecot:
             f"default_internal_group = {grp.getgrgid(self.owner.pw_gid).gr_name}"
         )
         return _CONFIGURATION.format(
-            host=HOST,
+            host=LOOPBACK,
             password=PASSWORD,
             unprivileged=unprivileged if os.getuid() else "",
             uid=self.owner.pw_uid,

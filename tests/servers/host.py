@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,9 @@ PATIENCE_SECONDS = 60
 _NOT_RUN = ("systemctl", "useradd", "postfix")
 
 
-def program(name, *, as_root=False):
+def program(name, *, as_root=False, folders=()):
     """Return a program's path, or skip the test."""
-    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    path = shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"], "/usr/sbin"]))
     if path is None:
         pytest.skip(f"{name} is not installed; .ci/install-servers installs it")
     if as_root and os.getuid():
@@ -29,17 +30,30 @@ def program(name, *, as_root=False):
     return path
 
 
+def free_ports(count):
+    """All are held at once, so that they differ."""
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [held.getsockname()[1] for held in sockets]
+
+
 def free_port():
-    with socket.create_server((LOOPBACK, 0)) as held:
-        return held.getsockname()[1]
+    return free_ports(1)[0]
 
 
-def wait_for(condition, explain=lambda: "", seconds=PATIENCE_SECONDS):
+def server_folder(name):
+    """Short enough for the names of sockets, and open to the users that servers become."""
+    folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir="/tmp"))
+    folder.chmod(0o755)
+    return folder
+
+
+def wait_for(condition, explain=lambda: "", seconds=PATIENCE_SECONDS, pause=0.01):
     """Return the first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited in vain: {explain()}"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value
 
 
@@ -58,11 +72,10 @@ def verdict_fields(raw):
 
 
 class Host:
-    """Short enough for the names of sockets, and open to the users that servers become."""
+    """Exists until it is left."""
 
     def __init__(self):
-        self.root = Path(tempfile.mkdtemp(prefix="host-", dir="/tmp"))
-        self.root.chmod(0o755)
+        self.root = server_folder("host")
         self.home = self.root / "home"
         self.config = self.root / "etc/spamfilter/config.toml"
         self.model = self.root / "var/lib/spamfilter"

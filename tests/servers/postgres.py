@@ -3,15 +3,13 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from glob import glob
 from itertools import count
 from pathlib import Path
 
 import psycopg
-import pytest
 
-from servers.host import LOOPBACK, free_port
+from servers.host import LOOPBACK, free_port, program, server_folder
 
 PASSWORD = "s3cret-staple"
 
@@ -20,12 +18,9 @@ class Postgres:
     """Runs while entered. Not `durable`, it is quicker, and still survives its own crash."""
 
     def __init__(self, *, durable=False):
-        path = os.pathsep.join([*glob("/usr/lib/postgresql/*/bin"), os.environ["PATH"]])
-        if not (initdb := shutil.which("initdb", path=path)):
-            pytest.skip("PostgreSQL is not installed")
-        self._programs = Path(initdb).parent
+        self._programs = Path(program("initdb", folders=glob("/usr/lib/postgresql/*/bin"))).parent
         self._owner = "nobody" if os.getuid() == 0 else None  # it refuses to run as root
-        self._folder = Path(tempfile.mkdtemp(prefix="postgres-", dir="/tmp"))
+        self._folder = server_folder("postgres")
         self._durable = durable
         self._numbers = count()
         self.port = free_port()
@@ -34,17 +29,7 @@ class Postgres:
         (self._folder / "password").write_text(PASSWORD)
         if self._owner:
             shutil.chown(self._folder, self._owner)
-        self._run(
-            "initdb",
-            "-N",
-            "--no-locale",
-            "-U",
-            "mail",
-            "-A",
-            "scram-sha-256",
-            "--pwfile",
-            "password",
-        )
+        self._run("initdb", "-N", "--no-locale", "-Umail", "-Ascram-sha-256", "--pwfile=password")
         self.start()
         return self
 
@@ -70,9 +55,9 @@ class Postgres:
     def _url(self, name):
         return f"postgresql://mail:{PASSWORD}@{LOOPBACK}:{self.port}/{name}"
 
-    def _run(self, program, *arguments):
+    def _run(self, name, *arguments):
         subprocess.run(
-            [self._programs / program, "-D", "data", *arguments],
+            [self._programs / name, "-D", "data", *arguments],
             cwd=self._folder,
             user=self._owner,
             stdout=subprocess.DEVNULL,

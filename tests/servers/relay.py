@@ -5,7 +5,7 @@ import socketserver
 import threading
 from contextlib import suppress
 
-from servers.dovecot import HOST
+from servers.host import LOOPBACK
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -16,7 +16,7 @@ class Relay(socketserver.ThreadingTCPServer):
     """
 
     def __init__(self, server_port):
-        super().__init__((HOST, 0), _Connection)
+        super().__init__((LOOPBACK, 0), _Connection)
         self.server_port = server_port
         self.port = self.server_address[1]
         self.lines = []
@@ -39,7 +39,7 @@ class _Connection(socketserver.StreamRequestHandler):
 
     def handle(self):
         self.commands = {}
-        with socket.create_connection((HOST, self.server.server_port)) as self.upstream:
+        with socket.create_connection((LOOPBACK, self.server.server_port)) as self.upstream:
             answers = threading.Thread(target=self._pass_answers)
             answers.start()
             with suppress(OSError):

@@ -8,7 +8,7 @@ from pathlib import Path
 from support import write
 
 from servers.daemon import exchange
-from servers.host import free_port, is_listening, program, wait_for
+from servers.host import free_ports, is_listening, program, wait_for
 
 _STOCK = Path("/etc/rspamd")
 
@@ -25,7 +25,7 @@ class Rspamd:
         assert [name for _, name in socket.if_nameindex()] == ["lo"], "needs `unshare --net`"
         self._folder = host.root / "rspamd"
         self.socket = self._folder / "scan.sock"
-        self._controller, self._redis = free_port(), free_port()
+        self._controller, self._redis = free_ports(2)
         files = {module.name: "enabled = false;" for module in _STOCK.glob("modules.d/*.conf")} | {
             "redis.conf": f'servers = "127.0.0.1:{self._redis}";',
             "options.inc": 'filters = ""; dns { nameserver = ["127.0.0.1"]; }',
