@@ -2,11 +2,9 @@
 
 from typing import NoReturn
 
+from spamfilter.cli.bogo.options import EXIT_FAILURE
 from spamfilter.cli.diagnostics import output_checked
 from spamfilter.cli.main import run_program
-
-EXIT_FAILURE = 3
-"""0, 1 and 2 are verdicts, so every failure must end in this, even that of an import."""
 
 
 def main() -> NoReturn:
@@ -15,7 +13,7 @@ def main() -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
-    from spamfilter.cli.bogo import command  # noqa: PLC0415
+    from spamfilter.cli.bogo import command  # noqa: PLC0415 - a broken library must exit 3 too
 
     with output_checked():
         return command.run(arguments)

@@ -10,8 +10,8 @@ from typing import BinaryIO
 from spamfilter import __version__
 from spamfilter.api import Filter, Lesson
 from spamfilter.bayes.verdict import Label, Result, Verdict
-from spamfilter.cli.bogo import EXIT_FAILURE, output
-from spamfilter.cli.bogo.options import HELP, Options, parse
+from spamfilter.cli.bogo import output
+from spamfilter.cli.bogo.options import EXIT_FAILURE, HELP, Options, parse
 from spamfilter.cli.diagnostics import report, warn
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.missing_model import warn_if_missing

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from spamfilter.errors import UsageError
 
+EXIT_FAILURE = 3
+"""0, 1 and 2 are verdicts, so every failure must end in this."""
+
 HELP = """\
 Usage: spamfilter-bogo [OPTIONS] < message
 

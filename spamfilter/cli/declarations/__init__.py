@@ -1,1 +1,1 @@
-"""The commands' arguments and help. Each command's work is in the `cli` module of its name."""
+"""The commands' arguments and help. Each ends in one call to the module that does its work."""
