@@ -3,6 +3,11 @@
 import os
 
 
+def cause_of(error: BaseException) -> str:
+    """Word another library's failure for a message, without an `OSError`'s number and path."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 class SpamfilterError(Exception):
     """Base of every error that this package raises on purpose."""
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from spamfilter.errors import ModelError, ModelFormatError
+from spamfilter.errors import ModelError, ModelFormatError, cause_of
 from spamfilter.imap.decisions import Key, Place, Record, State
 from spamfilter.imap.errors import AlreadyWatchedError
 
@@ -191,7 +191,7 @@ class Journal:
             yield
         except (OSError, sqlite3.OperationalError) as error:
             raise ModelError(
-                f"cannot use {self._path} ({getattr(error, 'strerror', None) or error}); "
+                f"cannot use {self._path} ({cause_of(error)}); "
                 "check its folder's permissions and the free space"
             ) from error
         except (sqlite3.DatabaseError, ValueError, TypeError) as error:

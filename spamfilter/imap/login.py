@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from imapclient import IMAPClient, SocketTimeout
 
-from spamfilter.errors import SettingsError
+from spamfilter.errors import SettingsError, cause_of
 from spamfilter.imap.address import Address
 from spamfilter.imap.errors import LoginError, UnreachableError
-from spamfilter.imap.server import FAILURES, Server, cause_of
+from spamfilter.imap.server import FAILURES, Server, unquoted_cause
 
 TIMEOUT = SocketTimeout(connect=20, read=120)
 """Seconds of silence. A server may need a while to open a large folder for the first time."""
@@ -104,7 +104,7 @@ def _log_in(client: IMAPClient, access: Access, secret: str) -> None:
             client.login(_quoted(user), secret)
     except IMAPClient.Error as error:
         cause = error.__context__ or error  # IMAPClient calls even a broken line a failed login
-        said = cause_of(cause)
+        said = unquoted_cause(cause)
         for echo in (b64encode(payload).decode(), _quoted(secret), secret):
             said = said.replace(echo, "...")
         if isinstance(cause, IMAPClient.AbortError) or any(c in said for c in _PASSING_REFUSALS):
@@ -129,6 +129,6 @@ def _unreachable(address: Address, error: BaseException) -> UnreachableError:
             "check the host's name, or give its authority's certificate with --imap-ca-file"
         )
     return UnreachableError(
-        f"cannot connect to {address.server} ({cause_of(error)}); "
+        f"cannot connect to {address.server} ({unquoted_cause(error)}); "
         "check the host, the port, and whether it takes imaps:// or imap://"
     )

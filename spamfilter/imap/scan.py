@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from spamfilter.api import Lesson
 from spamfilter.imap.decisions import (
     NEW_MAIL_SECONDS,
     UNTIL_READ,
@@ -41,6 +42,14 @@ class Batch(NamedTuple):
     messages: list[Message]
     unreadable: list[Place]
     """Too large, or refused by the server."""
+
+    def lessons(self) -> list[tuple[Message, Lesson]]:
+        """List the messages that are to be learned."""
+        return [
+            (message, Lesson(message.raw, message.step.label, message.step.inferred))
+            for message in self.messages
+            if message.step.label
+        ]
 
 
 def describe(place: Place) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from imapclient import IMAPClient
 from imapclient.exceptions import ProtocolError
 
+from spamfilter.errors import cause_of
 from spamfilter.imap.decisions import Place
 from spamfilter.imap.errors import RefusedError, UnreachableError
 from spamfilter.imap.folders import INBOX, Folder
@@ -44,9 +45,9 @@ class Summary(NamedTuple):
     arrived_at: float
 
 
-def cause_of(error: BaseException) -> str:
+def unquoted_cause(error: BaseException) -> str:
     """Word a failure of the network or of IMAPClient, which quotes servers as `b'...'`."""
-    return _BYTES_REPR.sub(r"\2", getattr(error, "strerror", None) or str(error))
+    return _BYTES_REPR.sub(r"\2", cause_of(error))
 
 
 def in_commands(uids: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -171,7 +172,7 @@ class Server:
                 self._client.idle_done()
                 seconds = SETTLE_SECONDS
         except FAILURES as error:
-            raise self._lost(cause_of(error)) from error
+            raise self._lost(unquoted_cause(error)) from error
         time.sleep(seconds)
 
     def _connect(self) -> None:
@@ -216,9 +217,9 @@ class Server:
         except (*FAILURES, UnicodeError) as error:
             is_broken = isinstance(error, OSError | IMAPClient.AbortError | ProtocolError)
             if is_broken and not isinstance(error, IMAPClient.ReadOnlyError):
-                raise self._lost(cause_of(error)) from error
+                raise self._lost(unquoted_cause(error)) from error
             raise RefusedError(
-                f"{self._name} refuses to {action} ({cause_of(error)}); "
+                f"{self._name} refuses to {action} ({unquoted_cause(error)}); "
                 "check the account's quota and rights, and try again"
             ) from error
 

@@ -121,10 +121,8 @@ class Trainer:
         """Yield whole batches up to the next checkpoint. A failure only brings that forward."""
         try:
             for batch in batches:
-                for raw, _, seen, step in batch.messages:
-                    if step.label:
-                        lesson = Lesson(raw, step.label, step.inferred)
-                        yield (describe(seen.place), step.label), lesson
+                for message, lesson in batch.lessons():
+                    yield (describe(message.seen.place), Label(lesson.label)), lesson
                 if time.monotonic() > deadline:
                     break
             else:

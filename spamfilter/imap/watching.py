@@ -5,12 +5,12 @@ we have read the message back from Junk and the original is gone; any later pass
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Protocol
 
-from spamfilter.api import Filter, Lesson, Outcome
+from spamfilter.api import Filter, Outcome
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.imap import decisions
 from spamfilter.imap.decisions import Place, Record, Sighting, State, Step
@@ -109,13 +109,11 @@ class Watcher:
             is_backlog = seen.place.uid < scan.cursor.backlog_end
             return decisions.watching_junk(seen, is_backlog=is_backlog)
 
-        for _ in self._learn(scan, scan.due() + uids, decide):
-            pass
+        self._learn(scan, scan.due() + uids, decide)
 
     def _read_archive(self, folder: Folder) -> None:
         scan = self._scan(folder.wire_name)
-        for _ in self._learn(scan, scan.due() + self._news(scan), decisions.watching_archive):
-            pass
+        self._learn(scan, scan.due() + self._news(scan), decisions.watching_archive)
 
     def _read_inbox(self) -> None:
         scan = self._scan(INBOX)
@@ -127,12 +125,13 @@ class Watcher:
             sheltered = seen.place.uid < scan.cursor.sheltered_end
             return decisions.watching_inbox(seen, is_trained=is_trained, may_be_rescued=sheltered)
 
-        uids = (scan.due() if is_trained else []) + self._news(scan)
-        for batch in self._learn(scan, uids, decide):
+        def judge(batch: Batch) -> None:
             for message in batch.messages:
                 if message.step.record == Record(State.LEFT):
                     self._report.sheltered(message)
             self._judge(scan, [message for message in batch.messages if message.step.judge])
+
+        self._learn(scan, (scan.due() if is_trained else []) + self._news(scan), decide, judge)
 
     def _judge(self, scan: Scan, messages: Sequence[Message]) -> None:
         judged = list(self._model.classify_many((message, message.raw) for message in messages))
@@ -172,21 +171,20 @@ class Watcher:
         self._journal.commit()
 
     def _learn(
-        self, scan: Scan, uids: Sequence[int], decide: Callable[[Sighting], Step]
-    ) -> Iterator[Batch]:
-        """Learn each batch's lessons and commit. Its cursor waits for what the caller does."""
+        self,
+        scan: Scan,
+        uids: Sequence[int],
+        decide: Callable[[Sighting], Step],
+        then: Callable[[Batch], None] = lambda _batch: None,
+    ) -> None:
+        """Learn each batch's lessons and commit. The cursor passes it only after `then`."""
         for batch in scan.batches(uids, decide):
             for place in batch.unreadable:
                 self._report.unreadable(place)
-            lessons = [
-                (message, Lesson(message.raw, message.step.label, message.step.inferred))
-                for message in batch.messages
-                if message.step.label
-            ]
-            if lessons:
+            if lessons := batch.lessons():
                 self._model.learn_many(lessons, self._report.learned, dry_run=self._journal.dry_run)
             self._journal.commit()
-            yield batch
+            then(batch)
         self._journal.commit()
 
     def _scan(self, name: str) -> Scan:

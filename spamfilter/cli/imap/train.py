@@ -9,16 +9,15 @@ from typing import NamedTuple
 from spamfilter.api import Outcome
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.diagnostics import report
-from spamfilter.cli.imap.session import access_to, persist, warn_unreadable
+from spamfilter.cli.imap.session import open_account, persist, warn_unreadable
 from spamfilter.cli.progress import Bar
-from spamfilter.cli.session import job_count, open_filter
+from spamfilter.cli.session import job_count
 from spamfilter.cli.settings.remote import JUNK
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.tally import UNREADABLE, Tally
 from spamfilter.imap.decisions import UNTIL_READ
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import Choice, Layout
-from spamfilter.imap.journal import Journal
 from spamfilter.imap.scan import Batch
 from spamfilter.imap.server import Server
 from spamfilter.imap.training import Trainer
@@ -82,13 +81,8 @@ def run(
     url: str, folders: Folders, settings: Settings, *, rescan: bool, dry_run: bool, as_json: bool
 ) -> int:
     """Train, print the summary and return the exit code."""
-    access, heard = access_to(url, settings), _Report()
-    with (
-        open_filter(settings) as model,
-        closing(
-            Journal(model.status().location, access.address.account, dry_run=dry_run)
-        ) as journal,
-    ):
+    heard = _Report()
+    with open_account(url, settings, dry_run=dry_run) as (access, model, journal):
         trainer = Trainer(model, journal, heard, jobs=job_count(settings), rescan=rescan)
 
         def train(server: Server) -> None:

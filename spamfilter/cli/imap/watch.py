@@ -3,21 +3,19 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 
 from spamfilter.api import Outcome
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Result
 from spamfilter.cli.diagnostics import printable, warn
-from spamfilter.cli.imap.session import access_to, persist, warn_unreadable
-from spamfilter.cli.session import open_filter
+from spamfilter.cli.imap.session import open_account, persist, warn_unreadable
 from spamfilter.cli.settings.remote import INTERVAL, JUNK
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.errors import ModelUnavailableError
 from spamfilter.imap.decisions import Place
 from spamfilter.imap.folders import Folder, Layout
-from spamfilter.imap.journal import Journal
 from spamfilter.imap.scan import Message, describe
 from spamfilter.imap.server import Server
 from spamfilter.imap.watching import Watcher
@@ -78,15 +76,12 @@ def run(
     url: str, skip: Sequence[str], settings: Settings, *, once: bool, dry_run: bool, as_json: bool
 ) -> int:
     """Watch until stopped, or look once, and return the exit code."""
-    access, report = access_to(url, settings), _Report(dry_run=dry_run, as_json=as_json)
-    layout = partial(Layout, junk=settings[JUNK], skip=skip)
+    report = _Report(dry_run=dry_run, as_json=as_json)
     with (
-        open_filter(settings) as model,
-        closing(
-            Journal(model.status().location, access.address.account, dry_run=dry_run)
-        ) as journal,
+        open_account(url, settings, dry_run=dry_run) as (access, model, journal),
         journal.sole_watcher(),
     ):
+        layout = partial(Layout, junk=settings[JUNK], skip=skip)
 
         def watch(server: Server) -> None:
             watcher = Watcher(server, model, journal, report, layout, settings[INTERVAL])
