@@ -36,6 +36,8 @@ def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -
 
 def _exit(code: int) -> NoReturn:
     """Commands close all that they open. Taking NumPy apart would cost a hook a tenth more."""
+    if "joblib" in sys.modules:  # its workers are stopped by an exit handler
+        sys.exit(code)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # a command has reported any output that it lost
             stream.flush()
