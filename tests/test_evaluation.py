@@ -15,8 +15,8 @@ from spamfilter.bayes.method import Method
 from spamfilter.evaluation import metrics, protocols
 from spamfilter.evaluation.arrival import Order, date_of
 from spamfilter.evaluation.corpus import arrange
+from spamfilter.evaluation.cross_check import TOLERANCE, cross_check
 from spamfilter.evaluation.decisions import advise, compare
-from spamfilter.evaluation.reference import TOLERANCE
 from spamfilter.evaluation.spool import Labelled, Spool
 from spamfilter.features.tokenizer import tokenize
 
@@ -168,8 +168,8 @@ def plain_multinomial(taught, unseen):
 def test_the_replayed_baseline_equals_a_whole_fit_for_each_message(tmp_path):
     corpus = corpus_of(tmp_path, BOTH)
     pairs = list(corpus.spool.read(corpus.samples))
-    run = protocols.replay(corpus, [Method(), Method("multinomial")], 1, ignore)
-    for place in (2, 3, 11, 39):
+    run = protocols.replay(corpus, [Method(), Method("multinomial")], ignore)
+    for place in (2, 3, 10, 11, 25, 39):
         [expected] = plain_multinomial(pairs[:place], [pairs[place]])
         assert run.baseline[place] == pytest.approx(expected, abs=TOLERANCE)
     assert run.ours[Method("multinomial")] == pytest.approx(run.baseline, abs=TOLERANCE)
@@ -190,7 +190,7 @@ def test_each_fold_is_scored_by_models_of_the_others(tmp_path, location):
 
 @pytest.mark.parametrize("method", [Method(), Method("bernoulli", 0.01, 0.9)])
 def test_scikit_learn_agrees_with_every_method(tmp_path, method):
-    gaps = protocols.check(corpus_of(tmp_path, BOTH), method)
+    gaps = cross_check(corpus_of(tmp_path, BOTH), method)
     assert gaps.keys() == {"weighted", "multinomial", "bernoulli"}
     assert max(gaps.values()) < TOLERANCE
 
@@ -198,5 +198,5 @@ def test_scikit_learn_agrees_with_every_method(tmp_path, method):
 def test_the_cross_check_notices_wrong_arithmetic(tmp_path, monkeypatch):
     right = Counts.evidence
     monkeypatch.setattr(Counts, "evidence", lambda *both: right(*both) + 1e-4)
-    gap = protocols.check(corpus_of(tmp_path, BOTH), Method())["weighted"]
+    gap = cross_check(corpus_of(tmp_path, BOTH), Method())["weighted"]
     assert gap == pytest.approx(1e-4, rel=0.01)

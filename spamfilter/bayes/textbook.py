@@ -4,8 +4,6 @@ The vocabulary is the features of the learned messages, and others are ignored. 
 McCallum and Nigam, "A comparison of event models for naive Bayes text classification" (1998).
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +11,7 @@ from spamfilter.bayes.counts import (
     COLUMN,
     Breakdown,
     Counts,
+    Table,
     each_ratio,
     log_likelihoods,
     slots_of,
@@ -27,8 +26,12 @@ ByClass = NDArray[np.float64]
 
 def distinct_slots(features: Features) -> Features:
     """Count features that share a slot as one, since a word is present or not."""
-    slots = np.sort(slots_of(features))
-    return slots.compress(np.diff(slots, prepend=-1) != 0).astype(np.uint32)
+    slots = np.sort(slots_of(features).astype(np.uint32))  # several times as quick as `np.unique`
+    return np.append(slots[:1], slots[1:].compress(slots[1:] != slots[:-1]))
+
+
+def _is_known(rows: Table) -> NDArray[np.bool_]:
+    return np.logical_or(rows[:, 0], rows[:, 1])
 
 
 class Textbook:
@@ -36,55 +39,60 @@ class Textbook:
 
     def __init__(self, method: Method) -> None:
         self.counts = Counts()
-        self.messages = dict.fromkeys(Label, 0)
+        self.messages: ByClass = np.zeros(2)
+        self.mass: ByClass = np.zeros(2)
+        """The sum of each class's counts."""
+        self.vocabulary = 0
         self._method = method
         self._is_bernoulli = method.name == BERNOULLI
-        self._vocabulary = 0
         # How many features each class has seen 0, 1, 2... times, as sums over all are slow.
-        self._spectra = {label: np.zeros(1, np.int64) for label in Label}
+        self._spectra = [np.zeros(1, np.int64) for _ in Label]
 
     def add(self, features: Features, label: Label) -> None:
         """Count a message."""
-        slots = distinct_slots(features)
+        slots, column = distinct_slots(features), COLUMN[label]
         rows = self.counts.rows(slots)
-        new = np.count_nonzero(~rows.any(axis=1))
-        self._vocabulary += int(new)
-        for spectrum in self._spectra.values():
-            spectrum[0] += new
-        moved = np.bincount(rows[:, COLUMN[label]], minlength=len(self._spectra[label]))
-        self._spectra[label] = np.append(self._spectra[label] - moved, 0) + np.append(0, moved)
+        new = len(slots) - int(np.count_nonzero(_is_known(rows)))
+        if self._is_bernoulli:
+            for spectrum in self._spectra:
+                spectrum[0] += new
+            moved = np.bincount(rows[:, column], minlength=len(self._spectra[column]))
+            self._spectra[column] = np.append(self._spectra[column] - moved, 0)
+            self._spectra[column][1:] += moved
         self.counts.add(slots, label, 1)
-        self.messages[label] += 1
+        self.messages[column] += 1
+        self.mass[column] += len(slots)
+        self.vocabulary += new
+
+    def known_rows(self, features: Features) -> Table:
+        """Return the counts of those features that are in the vocabulary."""
+        rows = self.counts.rows(distinct_slots(features))
+        return rows.compress(_is_known(rows), axis=0)
 
     def log_odds(self, features: Features) -> float:
         """Return the log-odds of spam, which are even until both are taught."""
-        if not all(self.messages.values()):
+        if not self.messages.all():
             return 0.0
         ham, spam = self.log_joint(features)
         return float(spam - ham)
 
     def log_joint(self, features: Features) -> ByClass:
         """Return the logarithm of each class's prior times the message's likelihood in it."""
-        rows = self.counts.rows(distinct_slots(features))
-        rows = rows[rows.any(axis=1)]
-        smoothing, totals = self._method.smoothing, self._totals()
+        rows, smoothing, totals = self.known_rows(features), self._method.smoothing, self._totals()
         joint = np.log(self._priors()) + log_likelihoods(rows, smoothing, totals)
         if self._is_bernoulli:
-            all_absent = self._over_vocabulary(
-                lambda seen, size: np.log((size - seen + smoothing) / (size + 2 * smoothing))
-            )
-            joint += all_absent - log_likelihoods(self._messages() - rows, smoothing, totals)
+            joint += self._all_absent() - log_likelihoods(self.messages - rows, smoothing, totals)
         return joint
 
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of `log_odds`."""
         rows, smoothing = self.counts.rows(features), self._method.smoothing
         beliefs = np.add(rows, smoothing, dtype=float)
-        if not all(self.messages.values()):
+        if not self.messages.all():
             return Breakdown(0.0, np.zeros(len(features)), beliefs, {})
         _, slot, sharing = np.unique(slots_of(features), return_inverse=True, return_counts=True)
         each = each_ratio(rows, smoothing) - each_ratio(self._totals(), 0)
-        evidence = each * rows.any(axis=1) / sharing[slot]
+        evidence = each * _is_known(rows) / sharing[slot]
         prior = float(each_ratio(self._priors(), 0))
         absent = self.log_odds(features) - prior - float(evidence.sum())
         return Breakdown(
@@ -94,23 +102,21 @@ class Textbook:
     def _priors(self) -> ByClass:
         if (prior := self._method.prior) is not None:
             return np.array([1 - prior, prior])
-        return self._messages() / sum(self.messages.values())
+        return self.messages / float(self.messages.sum())
 
     def _totals(self) -> ByClass:
         """Return what a smoothed count is divided by."""
         smoothing = self._method.smoothing
         if self._is_bernoulli:
-            return self._messages() + 2 * smoothing
-        return self._over_vocabulary(lambda seen, _: seen + smoothing)
+            return self.messages + 2 * smoothing
+        return self.mass + smoothing * self.vocabulary
 
-    def _messages(self) -> ByClass:
-        return np.array([self.messages[label] for label in Label], float)
-
-    def _over_vocabulary(self, term: Callable[[ByClass, int], ByClass]) -> ByClass:
-        """Sum `term(the feature's count, the class's messages)` over all features."""
+    def _all_absent(self) -> ByClass:
+        """Return each class's log-likelihood of a message without any word of the vocabulary."""
+        smoothing = self._method.smoothing
         return np.array(
             [
-                (spectrum * term(np.arange(len(spectrum), dtype=float), len(spectrum) - 1)).sum()
-                for spectrum in self._spectra.values()
+                spectrum @ np.log((np.arange(len(spectrum))[::-1] + smoothing) / total)
+                for spectrum, total in zip(self._spectra, self._totals(), strict=True)
             ]
         )

@@ -72,9 +72,9 @@ def _svg(plot: Callable[[Axes, Findings], None], findings: Findings) -> bytes:
 
 
 def _series(findings: Findings) -> Iterator[tuple[str, str, Outcome]]:
-    names = ("A", "B") if findings.comparison else ("spamfilter",)
-    yield from zip(names, (_BLUE, _GREEN), findings.outcomes, strict=False)
-    yield "MultinomialNB", _GREY, findings.baseline
+    colours = (*(_BLUE, _GREEN)[: len(findings.outcomes)], _GREY)
+    for (name, outcome), colour in zip(findings.named.items(), colours, strict=True):
+        yield name, colour, outcome
 
 
 def _roc(axes: Axes, findings: Findings) -> None:

@@ -1,16 +1,16 @@
 """Run a corpus's protocol, and draw the conclusions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.method import Method
-from spamfilter.bayes.verdict import Cutoffs, Label, Verdict
+from spamfilter.bayes.verdict import Cutoffs, Label
 from spamfilter.evaluation import protocols
 from spamfilter.evaluation.corpus import Corpus
+from spamfilter.evaluation.cross_check import TOLERANCE, cross_check
 from spamfilter.evaluation.decisions import Comparison, advise, compare
 from spamfilter.evaluation.metrics import (
     Metrics,
@@ -21,10 +21,8 @@ from spamfilter.evaluation.metrics import (
     measure,
     one_minus_roca_percent,
 )
-from spamfilter.evaluation.reference import TOLERANCE
-from spamfilter.mail.message import parse
+from spamfilter.evaluation.mistakes import Mistake, worst_mistakes
 
-MAX_SUBJECT_CHARACTERS = 120
 _THINNINGS = (27, 9, 3)
 _CURVE_POINTS = 40
 
@@ -58,18 +56,6 @@ class Outcome(NamedTuple):
     """(1-ROCA)% by messages learned: so far in a replay, or with thinned folds."""
 
 
-@dataclass(frozen=True)
-class Mistake:
-    """A message whose verdict was not its label."""
-
-    source: str
-    subject: str
-    label: Label
-    verdict: Verdict
-    probability: float
-    log_odds: float
-
-
 class Findings(NamedTuple):
     """All that an evaluation found. A is the current settings, and B those compared with them."""
 
@@ -86,6 +72,12 @@ class Findings(NamedTuple):
     mistakes: list[Mistake]
     cross_check: dict[str, float]
     comparison: Comparison | None
+
+    @property
+    def named(self) -> dict[str, Outcome]:
+        """All outcomes by the names that they are shown under, the baseline's last."""
+        names = ("A", "B") if self.comparison else ("spamfilter",)
+        return dict(zip(names, self.outcomes, strict=True)) | {"MultinomialNB": self.baseline}
 
     @property
     def agrees(self) -> bool:
@@ -114,7 +106,7 @@ def evaluate(
     if corpus.folds:
         runs = [protocols.cross_validate(corpus, methods, jobs, advance, n) for n in passes]
     else:
-        runs = [protocols.replay(corpus, methods, jobs, advance)]
+        runs = [protocols.replay(corpus, methods, advance)]
     is_spam = np.array([sample.label is Label.SPAM for sample in corpus.samples])
 
     def outcome(scores: list[Scores], cutoffs: Cutoffs) -> Outcome:
@@ -142,8 +134,8 @@ def evaluate(
         warm_up=warm_up,
         advised=advised,
         at_advised=measure(is_spam, log_odds, advised),
-        mistakes=_worst_mistakes(corpus, log_odds, current.cutoffs, worst),
-        cross_check=protocols.check(corpus, current.method),
+        mistakes=worst_mistakes(corpus, log_odds, current.cutoffs, worst),
+        cross_check=cross_check(corpus, current.method),
         comparison=_compare(is_spam, contenders, outcomes) if len(contenders) > 1 else None,
     )
 
@@ -173,21 +165,3 @@ def _compare(
         log_losses(is_spam, scores_a),
         log_losses(is_spam, scores_b),
     )
-
-
-def _worst_mistakes(corpus: Corpus, log_odds: Scores, cutoffs: Cutoffs, each: int) -> list[Mistake]:
-    """List the ham that scored highest, then the spam that scored lowest."""
-    results = dict(zip(corpus.samples, map(cutoffs.decide, log_odds.tolist()), strict=True))
-    mistakes = []
-    for label in Label:
-        wrong = [s for s in results if s.label is label and results[s].verdict != label.value]
-        wrong.sort(key=lambda sample: results[sample].log_odds, reverse=label is Label.HAM)
-        for sample, raw in corpus.spool.read(wrong[:each]):
-            result = results[sample]
-            scored = (result.verdict, result.probability, result.log_odds)
-            mistakes.append(Mistake(sample.source, _subject(raw), label, *scored))
-    return mistakes
-
-
-def _subject(raw: bytes) -> str:
-    return parse(raw).subject()[:MAX_SUBJECT_CHARACTERS]

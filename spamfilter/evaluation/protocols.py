@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -12,17 +11,13 @@ from joblib import Parallel, delayed
 
 from spamfilter.api import Filter, Lesson
 from spamfilter.bayes.method import WEIGHTED, Method
-from spamfilter.bayes.verdict import Label
+from spamfilter.evaluation import baseline
 from spamfilter.evaluation.corpus import Corpus
 from spamfilter.evaluation.metrics import Scores
-from spamfilter.evaluation.reference import Baseline, cross_check
 from spamfilter.evaluation.spool import Sample, Spool
 
-CHECKED_MESSAGES = 300
-"""Of each class, for the cross-check, which holds their features in memory."""
 MESSAGES_WORTH_WORKERS = 500
 """A worker takes over a second to start."""
-_BASELINE_BATCH = 32
 
 Advance = Callable[[int], object]
 """Is told of the messages scored since the last call."""
@@ -35,21 +30,19 @@ class Run(NamedTuple):
     baseline: Scores
 
 
-def replay(corpus: Corpus, methods: Sequence[Method], jobs: int, advance: Advance) -> Run:
+def replay(corpus: Corpus, methods: Sequence[Method], advance: Advance) -> Run:
     """From an empty model, classify each message and then learn its label."""
     spool, samples = corpus.spool, corpus.samples
     scores: dict[Method, list[float]] = {method: [] for method in methods}
-    beside = [delayed(_replay_baseline)(spool, samples)]
-    # Given one job, joblib runs the task here, afterwards. Given two, it runs beside us.
-    with _started(beside, min(jobs, 2), corpus) as results, _filters(spool, methods) as filters:
+    with _filters(spool, methods) as filters:
         learner = next(iter(filters.values()))
         for sample, raw in spool.read(samples):
             for method, model in filters.items():
                 scores[method].append(model.classify(raw).log_odds)
             learner.learn(raw, sample.label)
             advance(1)
-        [baseline] = results
-    return Run({method: np.array(own) for method, own in scores.items()}, baseline)
+    ours = {method: np.array(own) for method, own in scores.items()}
+    return Run(ours, baseline.replay(spool, samples))
 
 
 def cross_validate(
@@ -68,35 +61,14 @@ def cross_validate(
         for fold in range(folds)
     )
     run = Run({method: np.empty(len(samples)) for method in methods}, np.empty(len(samples)))
-    with _started(tasks, min(jobs, folds), corpus) as results:
+    workers = min(jobs, folds) if len(samples) >= MESSAGES_WORTH_WORKERS else 1
+    with _started(tasks, workers) as results:
         for fold, part in enumerate(results):
             for method in methods:
                 run.ours[method][fold::folds] = part.ours[method]
             run.baseline[fold::folds] = part.baseline
             advance(len(part.baseline))
     return run
-
-
-def check(corpus: Corpus, method: Method) -> dict[str, float]:
-    """Cross-check on a sample of the corpus, of which one message in five is held out."""
-    shuffled = sorted(corpus.samples, key=lambda sample: sample.identity)
-    chosen = [
-        sample
-        for label in Label
-        for sample in islice((s for s in shuffled if s.label is label), CHECKED_MESSAGES)
-    ]
-    taught = [(features, sample.label) for sample, features in corpus.spool.features(chosen)]
-    unseen = [features for features, _ in taught[::5]]
-    del taught[::5]
-    return cross_check(taught, unseen, method)
-
-
-def _replay_baseline(spool: Spool, samples: Sequence[Sample]) -> Scores:
-    baseline, scores = Baseline(), []
-    for sample, features in spool.features(samples):
-        scores.append(baseline.log_odds([features]))
-        baseline.add(features, sample.label)
-    return np.concatenate(scores)
 
 
 def _fold(
@@ -109,12 +81,7 @@ def _fold(
             method: np.array([r.log_odds for _, r in model.classify_many(spool.read(unseen))])
             for method, model in filters.items()
         }
-    baseline = Baseline()
-    for sample, features in spool.features(taught):
-        baseline.add(features, sample.label)
-    stream = (features for _, features in spool.features(unseen))
-    batches = iter(lambda: list(islice(stream, _BASELINE_BATCH)), [])
-    return Run(ours, np.concatenate([baseline.log_odds(batch) for batch in batches]))
+    return Run(ours, baseline.fold(spool, taught, unseen))
 
 
 @contextmanager
@@ -131,10 +98,8 @@ def _filters(spool: Spool, methods: Sequence[Method]) -> Iterator[dict[Method, F
 
 
 @contextmanager
-def _started(tasks: Any, jobs: int, corpus: Corpus) -> Iterator[Iterator[Any]]:
+def _started(tasks: Any, jobs: int) -> Iterator[Iterator[Any]]:
     """Start joblib tasks. If the block fails, their workers are gone before the failure goes on."""
-    if len(corpus.samples) < MESSAGES_WORTH_WORKERS:
-        jobs = 1
     # Workers inherit this, so that a terminal's signals reach the parent alone.
     handlers = {n: signal.signal(n, signal.SIG_IGN) for n in (signal.SIGINT, signal.SIGHUP)}
     try:

@@ -24,7 +24,7 @@ class Recount:
 
     def _catch_up(self, ledger: Ledger) -> None:
         added = ledger.added_after(self._last_id)
-        counted, state = sum(self._textbook.messages.values()), ledger.state()
+        counted, state = self._textbook.messages.sum(), ledger.state()
         if counted + len(added) != sum(state.messages.values()) - sum(state.pruned.values()):
             self._textbook, added = Textbook(self._method), ledger.added_after(0)
         for row_id, label in added:

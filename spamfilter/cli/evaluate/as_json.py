@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict
 
 from spamfilter.cli.evaluate.gathering import REASONS
+from spamfilter.evaluation.cross_check import TOLERANCE
 from spamfilter.evaluation.findings import Findings
-from spamfilter.evaluation.reference import TOLERANCE
 
 
 def as_object(findings: Findings, skipped: Counter[str]) -> dict[str, object]:

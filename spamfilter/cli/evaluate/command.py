@@ -8,10 +8,11 @@ from contextlib import closing
 from spamfilter.cli.diagnostics import printable
 from spamfilter.cli.evaluate import gathering
 from spamfilter.cli.evaluate.as_json import as_object
+from spamfilter.cli.evaluate.as_text import as_lines
 from spamfilter.cli.evaluate.report import Report
 from spamfilter.cli.evaluate.rival import Rival
 from spamfilter.cli.evaluate.scratch import scratch_folder
-from spamfilter.cli.evaluate.summary import as_lines, summarise
+from spamfilter.cli.evaluate.summary import summarise
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import cutoffs_of, job_count, method_of
 from spamfilter.cli.settings.common import CONFIG, COST

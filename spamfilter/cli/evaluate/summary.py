@@ -10,10 +10,10 @@ from spamfilter.cli.diagnostics import printable
 from spamfilter.cli.evaluate.gathering import REASONS
 from spamfilter.cli.status import by_class
 from spamfilter.evaluation.arrival import Order
+from spamfilter.evaluation.cross_check import TOLERANCE
 from spamfilter.evaluation.decisions import CONVINCING, Comparison
 from spamfilter.evaluation.findings import Findings
 from spamfilter.evaluation.metrics import Metrics, Rate
-from spamfilter.evaluation.reference import TOLERANCE
 
 _NOTABLE_WARM_UP = 0.05  # of all messages
 _CONFLICTS_SHOWN = 10
@@ -58,21 +58,6 @@ def summarise(findings: Findings, skipped: Counter[str]) -> Summary:
     return Summary(list(_introduction(findings, skipped)), headlines, sections)
 
 
-def as_lines(summary: Summary) -> Iterator[str]:
-    """Lay the summary out for a terminal."""
-    yield from summary.introduction
-    for title, lines, rows, text_columns in summary.sections:
-        yield f"\n{title}"
-        yield from (f"  {line}" for line in lines)
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            cells = (
-                cell.rjust(width) if 0 < place < len(row) - text_columns else cell.ljust(width)
-                for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-            )
-            yield f"  {'  '.join(cells)}".rstrip()
-
-
 def _introduction(findings: Findings, skipped: Counter[str]) -> Iterator[str]:
     corpus = findings.corpus
     mail = by_class(corpus.messages)
@@ -110,11 +95,10 @@ def _verdicts(metrics: Metrics) -> Section:
 
 
 def _measures(findings: Findings) -> Section:
-    columns = [_column(outcome.metrics) for outcome in (*findings.outcomes, findings.baseline)]
-    names = ["A", "B"] if findings.comparison else ["spamfilter"]
+    columns = [_column(outcome.metrics) for outcome in findings.named.values()]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     line = "Lower is better. In brackets are 95% credible intervals."
-    return Section("Errors", [line], [["", *names, "MultinomialNB"], *rows])
+    return Section("Errors", [line], [["", *findings.named], *rows])
 
 
 def _column(metrics: Metrics) -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""scikit-learn on our features: as the baseline, and as a check of our arithmetic."""
+"""Check our arithmetic against scikit-learn's, on a sample of the user's mail."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,62 +9,35 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
-from spamfilter.bayes.counts import COLUMN, SLOTS, SMOOTHING, Weights, slots_of
+from spamfilter.bayes.counts import SLOTS, SMOOTHING, Weights, slots_of
 from spamfilter.bayes.method import BERNOULLI, MULTINOMIAL, WEIGHTED, Method
 from spamfilter.bayes.textbook import Textbook, distinct_slots
 from spamfilter.bayes.trainer import refit
 from spamfilter.bayes.verdict import Label
+from spamfilter.evaluation.corpus import Corpus
 from spamfilter.evaluation.metrics import Scores
 from spamfilter.features.tokenizer import Features, parts
 
 TOLERANCE = 1e-6
 """Of log-odds. Rounding alone stays far below it."""
+CHECKED_MESSAGES = 300
+"""Of each class, as their features are held in memory. One in five is scored."""
 
 Taught = Sequence[tuple[Features, Label]]
 Columns = NDArray[np.intp]
 
-_NEGLIGIBLE = 1e-10  # scikit-learn would take the logarithm of a column with no count at all
 
-
-class Baseline:
-    """Plain `MultinomialNB` on word presence, whose vocabulary is the features learned so far.
-
-    A fit on the whole vocabulary for each message is too slow. Adding up the rows of a class, or
-    the columns that no scored message has, changes no score. So each fit is on two short rows.
-    """
-
-    def __init__(self) -> None:
-        self._seen = np.zeros((SLOTS, 2), np.int32)
-        self._mass = np.zeros(2)
-        self._messages = np.zeros(2)
-        self._vocabulary = 0
-
-    def add(self, features: Features, label: Label) -> None:
-        """Count a message."""
-        slots, column = distinct_slots(features), COLUMN[label]
-        self._vocabulary += len(slots) - len(self._known(slots))
-        self._seen[slots, column] += 1
-        self._mass[column] += len(slots)
-        self._messages[column] += 1
-
-    def log_odds(self, unseen: Sequence[Features]) -> Scores:
-        """Score messages. The odds are even until both classes are taught."""
-        if not self._messages.all():
-            return np.zeros(len(unseen))
-        known = self._known(distinct_slots(np.concatenate(unseen)))
-        counts = self._seen[known].T
-        rows = np.column_stack((counts, self._mass - counts.sum(axis=1)))
-        alpha = np.append(np.ones(len(known)), self._vocabulary - len(known) or _NEGLIGIBLE)
-        model = MultinomialNB(alpha=alpha, class_prior=self._messages / self._messages.sum())
-        model.fit(rows, [False, True])
-        return _log_odds(model, _matrix(unseen, np.append(known, np.uint32(SLOTS))).sign())
-
-    def _known(self, slots: Features) -> Features:
-        return slots.compress(self._seen.take(slots, axis=0).any(axis=1))
-
-
-def cross_check(taught: Taught, unseen: Sequence[Features], chosen: Method) -> dict[str, float]:
+def cross_check(corpus: Corpus, chosen: Method) -> dict[str, float]:
     """Return, for each method, the largest gap between our log-odds and scikit-learn's."""
+    shuffled = sorted(corpus.samples, key=lambda sample: sample.identity)
+    samples = [
+        sample
+        for label in Label
+        for sample in islice((s for s in shuffled if s.label is label), CHECKED_MESSAGES)
+    ]
+    taught = [(features, sample.label) for sample, features in corpus.spool.features(samples)]
+    unseen = [features for features, _ in taught[::5]]
+    del taught[::5]
     gaps = {WEIGHTED: _weighted_gaps(taught, unseen)}
     for name in (MULTINOMIAL, BERNOULLI):
         gaps[name] = _textbook_gaps(taught, unseen, Method(name, chosen.smoothing, chosen.prior))
