@@ -4,12 +4,14 @@ import io
 import json
 import os
 import stat
+import subprocess
 from base64 import b64encode
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import assert_one_line_error, mails, results, spamfilter, teach, write
+from servers.host import wait_for
+from support import COMMAND, assert_one_line_error, mails, results, spamfilter, teach, write
 
 from spamfilter import Filter, ModelError
 
@@ -102,6 +104,35 @@ def test_a_bad_export_is_refused_and_changes_nothing(original, location, harm, c
         with pytest.raises(ModelError, match=cause):
             model.import_from(io.BytesIO(harm(exported(original))), replace=True)
         assert exported(model) == before
+    with Filter("new") as model, pytest.raises(ModelError, match=cause):
+        model.import_from(io.BytesIO(harm(exported(original))))
+    assert not os.path.exists("new")
+
+
+def test_an_import_removes_what_a_killed_one_left(original, location):
+    export = exported(original)
+    with subprocess.Popen([*COMMAND, "import"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(export[: len(export) // 2])
+        process.stdin.flush()
+        wait_for(lambda: any(location.glob("*/ledger.sqlite3")))
+        process.kill()
+    assert spamfilter("import", stdin=export).returncode == 0
+    assert all(path.is_file() for path in location.iterdir())
+
+
+def test_an_import_yields_to_a_model_that_is_created_meanwhile(original, location):
+    class Overtaken(io.BytesIO):
+        def readline(self, size):
+            if not (line := super().readline(size)):
+                with Filter(location) as other:
+                    other.learn(PROBES[0], "ham")
+            return line
+
+    with Filter(location) as model:
+        with pytest.raises(ModelError, match="just created"):
+            model.import_from(Overtaken(exported(original)), replace=True)
+        assert model.status().messages == {"ham": 1, "spam": 0}
+    assert os.listdir(location) == ["ledger.sqlite3"]
 
 
 VALUES = st.none() | st.integers() | st.text() | st.binary().map(lambda b: b64encode(b).decode())

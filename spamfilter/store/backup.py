@@ -1,18 +1,26 @@
 """Export a whole model, users included, and import it into either kind of store."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from msgspec.structs import astuple
 
-from spamfilter.errors import ModelError, OutputError, UsageError
+from spamfilter.errors import ModelBusyError, ModelError, OutputError, UsageError
 from spamfilter.store import database, portable, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.portable import Message, Summary
 from spamfilter.store.records import State
+
+Lines = Iterator[Message | Summary]
+
+_DRAFT_PREFIX = "ledger.import-"
 
 
 def export(folder: Folder, file: BinaryIO) -> None:
@@ -29,7 +37,7 @@ def export(folder: Folder, file: BinaryIO) -> None:
             raise OutputError(f"cannot write the export ({cause}); check the free space") from error
 
 
-def _lines(site: Ledger) -> Iterator[Message | Summary]:
+def _lines(site: Ledger) -> Lines:
     for record in transfer.records(site.connection):
         yield Message(*record)  # type: ignore[arg-type]
     for user in site.users():
@@ -42,22 +50,71 @@ def _lines(site: Ledger) -> Iterator[Message | Summary]:
 def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
     """Make the model equal to an export: wholly, or not at all."""
     lines = portable.read(file)
+    for killed in folder.path.glob(f"{_DRAFT_PREFIX}*"):
+        shutil.rmtree(killed, ignore_errors=True)
+    if type(folder) is Folder and not folder.exists():  # a shared model is more than its folder
+        with database.explained(folder.path, "write"):
+            _create(folder.path, lines)
+        return
     with folder.writing(erase=True) as ledger:
-        connection = ledger.connection
-        if not replace and next(transfer.records(connection), None):
+        if not replace and next(transfer.records(ledger.connection), None):
             raise UsageError(
                 f"the model in {folder.name} is not empty; add --replace, or name another --model"
             )
-        transfer.clear(connection)
-        _load(connection, lines)
-        counts = table.sum_ledger(ledger)
-        if not 0 <= counts.table.min() <= counts.table.max() <= portable.MAX_COUNT:
-            raise portable.refusal("its counts are out of range")
-        table.save(folder.path, ledger, counts, is_outdated=True)
-        database.shrink(connection)
+        transfer.clear(ledger.connection)
+        _fill(folder.path, ledger, lines)
+        database.shrink(ledger.connection)
 
 
-def _load(connection: sqlite3.Connection, lines: Iterator[Message | Summary]) -> None:
+def _create(path: Path, lines: Lines) -> None:
+    """Build a new model aside, so that a refusal leaves none, and move it into place."""
+    was_missing = not path.exists()
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with TemporaryDirectory(dir=path, prefix=_DRAFT_PREFIX) as name:
+            database.create(draft := Path(name))
+            with closing(sqlite3.connect(draft / database.LEDGER_NAME)) as connection:
+                # Nobody reads it yet, and through a log every page would be written twice.
+                connection.execute("PRAGMA journal_mode = MEMORY")
+                with connection:
+                    _fill(draft, Ledger(connection), lines)
+                connection.execute("PRAGMA journal_mode = WAL")
+            _move_model(draft, path)
+    except BaseException:
+        if was_missing:
+            with suppress(OSError):  # another process may have begun to use it
+                path.rmdir()
+        raise
+
+
+def _move_model(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft / database.LEDGER_NAME, path / database.LEDGER_NAME)
+    except FileExistsError:
+        raise ModelBusyError(
+            f"another process has just created the model in {path}; "
+            "import again with --replace, or name another --model"
+        ) from None
+    for file in draft.iterdir():
+        if file.name != database.LEDGER_NAME:
+            file.replace(path / file.name)
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _fill(path: Path, ledger: Ledger, lines: Lines) -> None:
+    """Load an empty ledger, and write its table."""
+    _load(ledger.connection, lines)
+    counts = table.sum_ledger(ledger)
+    if not 0 <= counts.table.min() <= counts.table.max() <= portable.MAX_COUNT:
+        raise portable.refusal("its counts are out of range")
+    table.save(path, ledger, counts, is_outdated=True)
+
+
+def _load(connection: sqlite3.Connection, lines: Lines) -> None:
     unsummarised: set[bytes] = set()
     for line in lines:
         if isinstance(line, Message):
