@@ -18,6 +18,7 @@ from threading import Event
 
 from corpus import read_corpus
 from tables import print_table
+from trials import Messages
 
 from spamfilter import Filter, Label, Lesson
 from spamfilter.parallel import available_cores
@@ -32,11 +33,10 @@ HOSTS = 3
 LOAD_SECONDS, DOWN_SECONDS = 15, 3
 CORRECTIONS = 30
 
-Corpus = list[tuple[Label, bytes]]
 Rows = Iterator[tuple[str, str]]
 
 
-def distinct(corpus: Corpus, seed: int) -> Iterator[tuple[Label, bytes]]:
+def distinct(corpus: Messages, seed: int) -> Iterator[tuple[Label, bytes]]:
     """Repeat a corpus for ever, each message with a last line of its own."""
     chance = random.Random(seed)
     for label, raw in cycle(chance.sample(corpus, len(corpus))):
@@ -48,7 +48,7 @@ def tell(daemon: Daemon, label: Label, raw: bytes) -> bool:
     return b"DidSet" in daemon.ask("TELL", raw, f"Message-class: {label}", "Set: local")
 
 
-def bulk(url: str, corpus: Corpus, messages: int, folder: Path) -> Rows:
+def bulk(url: str, corpus: Messages, messages: int, folder: Path) -> Rows:
     """Train on one host, and then start another."""
     start = time.perf_counter()
     with Filter(url, copies=folder / "first") as model:
@@ -76,7 +76,7 @@ def lag(daemons: list[Daemon]) -> Rows:
     yield "Until a correction shows on all hosts: median, worst", figures
 
 
-def strain(daemons: list[Daemon], database: Postgres, corpus: Corpus, site: Filter) -> Rows:
+def strain(daemons: list[Daemon], database: Postgres, corpus: Messages, site: Filter) -> Rows:
     """Have each daemon learn and classify in turns, while the database crashes and returns."""
     done, seeds = Event(), count(1)
 

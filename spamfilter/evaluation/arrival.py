@@ -57,9 +57,8 @@ def in_order(dates: Mapping[Sample, int | None]) -> tuple[list[Sample], Order]:
     groups: dict[Hashable, list[Sample]] = defaultdict(list)
     for sample in samples:
         is_dated = dates[sample] is not None
-        groups[order if is_dated and order is Order.DATE else (sample.label, is_dated)].append(
-            sample
-        )
+        group = order if is_dated and order is Order.DATE else (sample.label, is_dated)
+        groups[group].append(sample)
     return _riffle(groups.values()), order
 
 

@@ -194,9 +194,8 @@ class Database:
             connection = psycopg.connect(autocommit=True, **self._parameters)
             try:
                 connection.execute(_SESSION)
-                if connection.execute("SELECT to_regclass('spamfilter_commits')").fetchone() == (
-                    None,
-                ):
+                [(commits,)] = connection.execute("SELECT to_regclass('spamfilter_commits')")
+                if commits is None:
                     connection.execute(_SCHEMA)
             except BaseException:
                 connection.close()

@@ -54,9 +54,8 @@ def without_password(url: str) -> str:
             "the model's URL is not postgresql://USER:PASSWORD@HOST/DATABASE; "
             "name a folder, or write any other @ as %40 and a / in the password as %2F"
         )
-    return f"postgresql://{parts[1] + '@' if parts[1] else ''}{_SECRET.sub('', parts[2])}".rstrip(
-        "?&"
-    )
+    user, rest = parts[1], _SECRET.sub("", parts[2]).rstrip("?&")
+    return f"postgresql://{user}@{rest}" if user else f"postgresql://{rest}"
 
 
 class SharedFolder(Folder):

@@ -44,15 +44,14 @@ def status(folder: Folder, user: bytes) -> Status:
         own = ledger.state() if ledger else State()
         site = Ledger(ledger.connection).state() if ledger else own
         counted = [site, own] if user else [site]
+        size = database.size_bytes(ledger.connection) + table.size_bytes(ledger) if ledger else 0
         return Status(
             name=folder.name,
             location=folder.path,
             messages=own.messages,
             own_share=trust({label: sum(s.weighed[label] for s in counted) for label in Label}),
             refit_due=any(site.waiting.values()) or balance.refit_is_due(site),
-            size_bytes=database.size_bytes(ledger.connection) + table.size_bytes(ledger)
-            if ledger
-            else 0,
+            size_bytes=size,
             max_size_bytes=site.max_megabytes * 1_000_000,
             pruned=own.pruned,
             pruned_at=own.pruned_at,
