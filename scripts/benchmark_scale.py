@@ -97,8 +97,9 @@ class Site:
         paths = (self.ham, self.spam)
         as_mboxes = ["-M"] * self.ham.is_file()
         costs = self.ours("classify", *paths), self.peer(["-T", *as_mboxes, "-B", *paths])
-        if (lines := [cost.output.count(b"\n") for cost in costs]) != [self.messages] * 2:
-            sys.exit(f"of {self.messages} messages, the filters classified {lines}")
+        own, peers = (cost.output.count(b"\n") for cost in costs)
+        if own != self.messages or peers < 0.99 * own:  # bogofilter misses a few in an mbox
+            sys.exit(f"of {self.messages} messages, we classified {own} and bogofilter {peers}")
         return {"`classify`": costs}
 
     def keep(self) -> Costs:
