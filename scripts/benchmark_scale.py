@@ -34,8 +34,8 @@ from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from servers import wire
 from servers.daemon import Daemon
-from servers.dovecot import HOST, PASSWORD, Dovecot
-from servers.host import Host
+from servers.dovecot import PASSWORD, Dovecot
+from servers.host import LOOPBACK, Host
 from support import as_mbox, folder, maildir, mails
 
 PROGRAMS = Path(sys.executable).parent
@@ -213,7 +213,7 @@ class Benchmark:
         def costs(messages: int) -> Costs:
             site, half = Site(self._scratch), messages // 2
             with Dovecot() as server:
-                url = f"imap://reader@{HOST}:{server.imap_port}"
+                url = f"imap://reader@{LOOPBACK}:{server.imap_port}"
                 login = (url, "--imap-password-command", f"echo {PASSWORD}")
 
                 def store(name: str, raws: list[bytes], flags: str) -> None:
