@@ -28,8 +28,8 @@ MAX_SKEW = 0.03
 MAX_REMOVED = 0.02
 SKEW_LEFT = 0.8
 """After a message of the other class, since a mixed stream corrects itself."""
-PRUNED_TO = 0.8
-"""Of the room under the cap."""
+PRUNED_TO, PRUNED_ENOUGH = 0.8, 0.9
+"""Of the room under the cap: the aim, and the point up to which no weight is given up for it."""
 
 
 class Refit(NamedTuple):
@@ -68,17 +68,15 @@ class SiteUpdate(Update):
     def finish(self, *, settle: bool, erase: bool) -> None:
         """Leave a model that is safe to read, and under its cap. A refit may still be due."""
         state = self.state
-        # Readers must never see much weight taken out and the balance not restored. And the
-        # rehearsal that a forgotten message caused is a trace of it.
-        allowed = 0 if erase else MAX_REMOVED * state.weight
-        if self._lost_weight and state.removed > allowed:
-            self._refit()
+        # The rehearsal that a forgotten message caused is a trace of it.
+        self._make_up_for_loss(0 if erase else MAX_REMOVED)
         room = state.max_megabytes * 1_000_000 - TABLE_BYTES - database.MAX_LOG_BYTES
-        is_full = state.stored_bytes > room
-        if settle or is_full:
+        if settle:
             self._weigh_waiting()
-        if is_full:
+        if state.stored_bytes > room:
             self._fit_into(room)
+        if settle:  # until then, new messages will fill the free pages
+            database.shrink(self.ledger.connection)
 
     def weigh(self, row_ids: Container[int]) -> None:
         """Weigh these messages now, if they wait, though a refit is due."""
@@ -146,11 +144,29 @@ class SiteUpdate(Update):
             self.state.removed += sum(row.weights)
             self._lost_weight = True
 
+    def _make_up_for_loss(self, allowed_share: float) -> None:
+        """Readers must never see much weight taken out and the balance not restored."""
+        if self._lost_weight and self.state.removed > allowed_share * self.state.weight:
+            self._refit()
+
     def _fit_into(self, room_bytes: int) -> None:
-        if any(self.state.waiting.values()):
-            self._refit()
-        removed = self.state.removed
-        self._prune(PRUNED_TO * room_bytes)
-        if self.state.removed > removed:
-            self._refit()
-        database.shrink(self.ledger.connection)
+        """Prune what weighs nothing. That is usually enough, and needs no refit."""
+        self._pass_easy()
+        if not _many_wait(self.state):
+            self._prune(PRUNED_TO * room_bytes, only_weightless=True)
+        if self.state.stored_bytes > PRUNED_ENOUGH * room_bytes:
+            if any(self.state.waiting.values()):
+                self._refit()
+            self._prune(PRUNED_TO * room_bytes)
+            self._make_up_for_loss(MAX_REMOVED)
+
+    def _pass_easy(self) -> None:
+        """End the wait of the messages that would get no weight."""
+        for label in Label:
+            easy = [
+                (row_id, trainer.Weighing())
+                for row_id in self.ledger.waiting(label)
+                if not trainer.error_of(self.counts.score(self.ledger.features(row_id)), label)
+            ]
+            self.ledger.add_weighings(easy)
+            self.state.waiting[label] -= len(easy)

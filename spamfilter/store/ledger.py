@@ -20,6 +20,7 @@ HASH_TYPE = "<u4"
 
 _ROW = (
     "id, label, inferred, tokenizer_version, size, error IS NULL,"
+    " error IS 0 AND NOT (header_weight OR content_weight),"
     " header_in_table OR content_in_table, header_weight, content_weight"
 )
 _FIND = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
@@ -36,6 +37,8 @@ class Row(NamedTuple):
     size: int
     """Bytes of its features, and 0 once they are pruned."""
     is_waiting: bool
+    is_weightless: bool
+    """It has been weighed, and gave neither weight nor a doubted error."""
     is_in_table: bool
     """The table's file holds weight of it, which need not be its weight now."""
     weights: Weights
@@ -218,7 +221,7 @@ class Ledger:
 
     def lightest_first(self, label: Label) -> list[Row]:
         """List a class in the order of pruning. An error that was doubted counts as weight."""
-        order = "ORDER BY header_weight + content_weight + 2 * error, identity DESC"
+        order = "ORDER BY header_weight + content_weight + 2 * error NULLS LAST, identity DESC"
         return [
             _row(row) for row in self._run(f"SELECT {_ROW} {_KEPT} {order}", (self.user, label))
         ]
@@ -289,6 +292,8 @@ class Ledger:
 
 
 def _row(values: Sequence[Any]) -> Row:
-    row_id, label, inferred, version, size, waits, in_table, *weights = values
+    row_id, label, inferred, version, size, waits, weightless, in_table, *weights = values
     entry = Entry(Label(label), bool(inferred), version)
-    return Row(row_id, entry, size, bool(waits), bool(in_table), Weights(*weights))
+    return Row(
+        row_id, entry, size, bool(waits), bool(weightless), bool(in_table), Weights(*weights)
+    )

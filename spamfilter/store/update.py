@@ -41,7 +41,7 @@ class Update:
             self._delete(old)
         return old is not None
 
-    def _prune(self, room_bytes: float) -> None:
+    def _prune(self, room_bytes: float, *, only_weightless: bool = False) -> None:
         """Drop the features of the lightest messages, always from the class that takes more."""
         state = self.state
         queues = {label: self.ledger.lightest_first(label)[::-1] for label in Label}
@@ -54,6 +54,8 @@ class Update:
         while state.stored_bytes - surplus() * ROW_BYTES > room_bytes:
             label = max(Label, key=sizes.__getitem__)
             row = queues[label].pop()
+            if only_weightless and not row.is_weightless:
+                break
             self._take_out(row)
             self.ledger.prune(row.id)
             sizes[label] -= row.size
