@@ -35,7 +35,7 @@ class Scorer(Protocol):
         """Return the terms of `log_odds`."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Classifier:
     """Everything needed to score, with no file or database behind it."""
 

@@ -105,7 +105,7 @@ def score_of(rows: Table) -> float:
     return log_likelihood_ratio(rows) * worth(len(rows))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Counts:
     """The weight of each feature in each class."""
 

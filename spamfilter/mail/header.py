@@ -8,6 +8,8 @@ import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable
 
+from spamfilter.mail.patterns import lazy
+
 MAX_READ_BYTES = 64_000_000
 """Scored of one message: room for 45 MB of attachments, and still within a 256 MiB process."""
 
@@ -18,18 +20,18 @@ UTF_16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
 _MAX_UTF_16_BYTES = 16_000_000  # only an editor saves mail so, and damage is slow to decode
 
 # "From :" is the obsolete spelling of the From field (RFC 5322 section 4.5.2), not an envelope.
-_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)[^\n]*\n")
-_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%b)?" % _ENVELOPE.pattern)
-_FIELD_START = re.compile(FIELD_NAME + rb"[ \t]*:")
+_ENVELOPE = lazy(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)[^\n]*\n")
+_LEAD_IN = lazy(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%b)?" % _ENVELOPE.pattern)
+_FIELD_START = lazy(FIELD_NAME + rb"[ \t]*:")
 # A file's byte-order mark ends up inside the header when a field is put before it.
-_FIELDS = re.compile(rb"(?>(?:\xef\xbb\xbf)?%b[ \t]*+:.*+\n?(?>[ \t].*+\n?)*+)*+" % FIELD_NAME)
-_STRAY_LINES = re.compile(rb"(?>(?!--|\r*+\n).++\n?)*+")
-_USUAL_FIELD = re.compile(
+_FIELDS = lazy(rb"(?>(?:\xef\xbb\xbf)?%b[ \t]*+:.*+\n?(?>[ \t].*+\n?)*+)*+" % FIELD_NAME)
+_STRAY_LINES = lazy(rb"(?>(?!--|\r*+\n).++\n?)*+")
+_USUAL_FIELD = lazy(
     rb"\n(?:content-[\w-]++|mime-version|subject|from|to|date|message-id|received):", re.IGNORECASE
 )
-_LINE_END = re.compile(rb"\r*+\n|\Z")
-BLANK_LINE = re.compile(rb"\n\r?\n")
-_STRAY_CONTINUATIONS = re.compile(rb"(?>[ \t][^\n]*\n)*+")
+_LINE_END = lazy(rb"\r*+\n|\Z")
+BLANK_LINE = lazy(rb"\n\r?\n")
+_STRAY_CONTINUATIONS = lazy(rb"(?>[ \t][^\n]*\n)*+")
 
 
 def _end_of(pattern: re.Pattern[bytes], raw: bytes, start: int, end: int = sys.maxsize) -> int:
@@ -109,12 +111,12 @@ def split_part(part: bytes) -> tuple[bytes, bytes]:
 
 def fields_named(names: Iterable[str]) -> re.Pattern[bytes]:
     """Compile a pattern for whole folded fields. Its groups are the name and the value."""
-    return re.compile(rb"^%b\n?" % _field_among(names), re.MULTILINE)
+    return lazy(rb"^%b\n?" % _field_among(names), re.MULTILINE)
 
 
 def finder_of(names: Iterable[str]) -> Callable[[bytes], list[tuple[bytes, bytes]]]:
     """Return the `findall` of `fields_named`, but quicker, as the engine can skip to a newline."""
-    pattern = re.compile(rb"\n" + _field_among(names))
+    pattern = lazy(rb"\n" + _field_among(names))
     return lambda head: pattern.findall(b"\n" + head)
 
 

@@ -3,11 +3,12 @@
 import re
 
 from spamfilter.mail import header
+from spamfilter.mail.patterns import lazy
 from spamfilter.mailboxes.roles import Role
 
-_LENGTH = re.compile(rb"\d{1,12} *\r?\n(?=%b:)" % header.FIELD_NAME)
-_PROPERTIES = re.compile(rb"<\?xml.{0,300}<plist", re.DOTALL)
-_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})")
+_LENGTH = lazy(rb"\d{1,12} *\r?\n(?=%b:)" % header.FIELD_NAME)
+_PROPERTIES = lazy(rb"<\?xml.{0,300}<plist", re.DOTALL)
+_FLAGS = lazy(rb"<key>flags</key>\s*<integer>(\d{1,20})")
 _DELETED_OR_DRAFT = 0b100_0010
 
 

@@ -7,6 +7,7 @@ from enum import Enum
 
 from spamfilter.mail import fields, header
 from spamfilter.mail.annotations import VERDICT_FIELD
+from spamfilter.mail.patterns import lazy
 
 
 class Role(Enum):
@@ -36,10 +37,10 @@ DISCARDED_NAMES = frozenset({
     "черновики", "ゴミ箱", "下書き", "已删除", "已删除邮件", "草稿", "草稿箱", "휴지통",
 })  # fmt: skip
 
-_MODIFIED_UTF_7 = re.compile(r"&([A-Za-z0-9+,]+)-")  # RFC 3501 section 5.1.3
-_MAILDIR_DISCARDED = re.compile(r"[:;!]2,[A-Z]*[DT][A-Za-z]*$")
+_MODIFIED_UTF_7 = lazy(r"&([A-Za-z0-9+,]+)-")  # RFC 3501 section 5.1.3
+_MAILDIR_DISCARDED = lazy(r"[:;!]2,[A-Z]*[DT][A-Za-z]*$")
 _mbox_marks = header.finder_of(("x-gmail-labels", "x-status", "x-mozilla-status", "x-imap"))
-_MOZILLA_EXPUNGED = re.compile(rb"[0-9a-f]{3}[89a-f]", re.IGNORECASE)  # bit 0x0008
+_MOZILLA_EXPUNGED = lazy(rb"[0-9a-f]{3}[89a-f]", re.IGNORECASE)  # bit 0x0008
 _OUR_VERDICT = header.fields_named((VERDICT_FIELD,))
 
 

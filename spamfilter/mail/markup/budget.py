@@ -8,7 +8,7 @@ MAX_COPIED_CHARACTERS = 1_500_000
 """Of formatting tags, if each were left open and so copied after every other tag."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Budget:
     """What may still be read."""
 

@@ -6,12 +6,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from spamfilter.mail.patterns import lazy
+
 MAX_UNSEEN_DIFFERENCE = 16
 """In each channel, of 255. `#eee` on white is faint but legible."""
 
-_HEX = re.compile(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
+_HEX = lazy(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _NUMBER = r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})(%|deg)?"
-_FUNCTION = re.compile(
+_FUNCTION = lazy(
     rf"(rgb|hsl)a?\(\s*+{_NUMBER}[\s,]++{_NUMBER}[\s,]++{_NUMBER}(?:[\s,/]++{_NUMBER})?\s*+\)",
     re.ASCII,
 )

@@ -6,10 +6,10 @@ tinycss2 alone would take several times as long as we may take to classify, and 
 would walk the tree once for each rule.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 from spamfilter.mail.markup.budget import Budget
+from spamfilter.mail.patterns import lazy
 
 UNKNOWN = "?"
 MAX_VALUE_CHARACTERS = 200
@@ -34,26 +34,26 @@ _PROPERTIES = {name: name for name in (
 _REVEAL_NOTHING = frozenset({"none", "hidden", "0", "0px"})
 
 _STRING = r""""[^"\n]*+"?|'[^'\n]*+'?"""
-_DECLARATION = re.compile(rf"""([^:;]*+):?((?>[^;"'(]++|{_STRING}|\([^)]*+\)?)*+);?""")
-_BEFORE_BRACE = re.compile(rf"""((?>[^{{}}"']++|{_STRING})*+)([{{}}]|\Z)""")
-_SIMPLE_SELECTOR = re.compile(r"(?:\*|[\w-]*+)(?:[.#][\w-]++)?")
-# Few messages need these, so the hook does not wait for them to compile.
-_COMMENT = rf"(?s)({_STRING}|url\([^)]*+)|/\*.*?(?:\*/|\Z)"
-_ESCAPE = r"\\(?:0{0,4}([2-7][0-9a-f])\s?|([g-z-]))"
-_HTML_COMMENT_MARK = "<!--|-->"  # hid style sheets from the first browsers
-_FONT_SIZE = r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])"
-_BACKGROUND_KEYWORD = r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)"
-_EVERY_SCREEN = r"(?:@media\s++)?(?:only\s++)?(?:all|screen)"
-_QUALIFIER = r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+"
-_PASSING_STATE = r":(?:hover|active|focus|visited|before|after)"
+_DECLARATION = lazy(rf"""([^:;]*+):?((?>[^;"'(]++|{_STRING}|\([^)]*+\)?)*+);?""")
+_BEFORE_BRACE = lazy(rf"""((?>[^{{}}"']++|{_STRING})*+)([{{}}]|\Z)""")
+_SIMPLE_SELECTOR = lazy(r"(?:\*|[\w-]*+)(?:[.#][\w-]++)?")
+_COMMENT = lazy(rf"(?s)({_STRING}|url\([^)]*+)|/\*.*?(?:\*/|\Z)")
+_ESCAPE = lazy(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|([g-z-]))")
+_HTML_COMMENT_MARK = lazy("<!--|-->")  # hid style sheets from the first browsers
+_FONT_SIZE = lazy(r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])")
+_BACKGROUND_KEYWORD = lazy(r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)")
+_EVERY_SCREEN = lazy(r"(?:@media\s++)?(?:only\s++)?(?:all|screen)")
+_QUALIFIER = lazy(r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+")
+_COMBINATOR = lazy(r"[\s>+~]")
+_PASSING_STATE = lazy(r":(?:hover|active|focus|visited|before|after)")
 
 
 def _plain(css: str) -> str:
     css = css.lower()
     if "/*" in css:
-        css = re.sub(_COMMENT, r"\1", css)
+        css = _COMMENT.sub(r"\1", css)
     if "\\" in css:
-        css = re.sub(_ESCAPE, lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), css)
+        css = _ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), css)
     return css
 
 
@@ -72,12 +72,12 @@ def declarations(css: str, specificity: int, order: int = 0) -> Declarations:
 
 def _longhands(name: str, value: str) -> Iterable[tuple[str, str]]:
     if name == "font":
-        size = re.search(_FONT_SIZE, value)
+        size = _FONT_SIZE.search(value)
         return [("font-size", size[1] if size else UNKNOWN)]
     if name == "background":
         if "url(" in value or "gradient(" in value:
             return [("background-image", value)]
-        colour = value if "(" in value else re.sub(_BACKGROUND_KEYWORD, "", value).strip()
+        colour = value if "(" in value else _BACKGROUND_KEYWORD.sub("", value).strip()
         return [("background-image", "none"), ("background-color", colour or "none")]
     return [(name, value)]
 
@@ -112,14 +112,14 @@ class Sheet:
 
     def _rules(self, css: str, media: str) -> Iterator[tuple[str, str, bool]]:
         # Each open block's prelude, and whether all that surrounds it is certain to apply.
-        blocks = [("@", bool(re.fullmatch(_EVERY_SCREEN, media.strip())))]
+        blocks = [("@", bool(_EVERY_SCREEN.fullmatch(media.strip())))]
         for piece in _BEFORE_BRACE.finditer(css):
             prelude, is_certain = blocks[-1]
             if piece[2] == "{":
                 if not self._budget.spend(1 + piece[1].count(",")):
                     return
-                opened = re.sub(_HTML_COMMENT_MARK, "", piece[1].rpartition(";")[2]).strip()
-                applies = not opened.startswith("@") or bool(re.fullmatch(_EVERY_SCREEN, opened))
+                opened = _HTML_COMMENT_MARK.sub("", piece[1].rpartition(";")[2]).strip()
+                applies = not opened.startswith("@") or bool(_EVERY_SCREEN.fullmatch(opened))
                 blocks.append((opened, is_certain and applies and prelude.startswith("@")))
             elif len(blocks) > 1:
                 blocks.pop()
@@ -130,7 +130,7 @@ class Sheet:
         declared = declarations(block, 0).items()
         order = -self._budget.items  # grows with each rule
         for selector in map(str.strip, selectors.split(",") if declared else ()):
-            if not selector or re.search(_PASSING_STATE, selector):
+            if not selector or _PASSING_STATE.search(selector):
                 continue
             if is_certain and _SIMPLE_SELECTOR.fullmatch(selector):
                 key = selector.lstrip("*")
@@ -150,6 +150,6 @@ class Sheet:
 
 def _subject(selector: str) -> str:
     """Return a simple selector that matches at least what a longer one does."""
-    last = re.split(r"[\s>+~]", re.sub(_QUALIFIER, "", selector))[-1]
+    last = _COMBINATOR.split(_QUALIFIER.sub("", selector))[-1]
     simple = _SIMPLE_SELECTOR.match(last)
     return simple[0].lstrip("*") if simple else ""

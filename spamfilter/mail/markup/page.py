@@ -13,13 +13,14 @@ from spamfilter.mail.markup.css import Sheet
 from spamfilter.mail.markup.styles import (
     AT_FIRST,
     IN_DOUBT,
-    KEY,
     PLAIN,
+    UNSTYLED,
     Attributes,
     Look,
     Style,
     Styles,
     inherit,
+    written,
 )
 
 MAX_LAYOUT_TAGS = 40
@@ -95,7 +96,7 @@ class _Reader:
     def _walk(self, node: LexborNode | None, look: Look) -> None:
         """This loop is most of the cost of HTML, so the usual node needs no call of ours."""
         styles = Styles(self._sheet)
-        styled_tags, lacks_style, style_of = styles.tags, styles.names.isdisjoint, styles.of
+        styled_tags, lacks_style = styles.tags, styles.names.isdisjoint
         show, note = self.texts.append, self.elements.append
         # For each open element: what follows it, the look around it, its tag and the gap after it.
         outer: list[tuple[LexborNode | None, Look, str, str]] = []
@@ -119,7 +120,7 @@ class _Reader:
                         continue
                     tag = parsing.ORIGINAL_TAGS.get(tag, tag)
                 if tag in styled_tags or not lacks_style(attributes) or styles.styles_all:
-                    style = style_of(tag, "hidden" in attributes, *map(attributes.get, KEY))
+                    style = styles[tag, written(UNSTYLED | attributes)]
                     inner = inherit(look, style)
                 if is_special or style.is_inline or not inner.is_legible:
                     gap = self._open(node, tag, attributes, style, inner)
@@ -176,9 +177,9 @@ class _Reader:
 
 def _layout(elements: list[tuple[str, Attributes]], opening: str) -> str:
     implied = [tag for tag in _IMPLIED if f"<{tag}" not in opening]
-    written = (element for element in elements if element[0] not in implied)
+    shown = (element for element in elements if element[0] not in implied)
     words = []
-    for tag, attributes in islice(written, MAX_LAYOUT_TAGS):
+    for tag, attributes in islice(shown, MAX_LAYOUT_TAGS):
         words.append("<" + tag.partition("-")[0][:_MAX_LAYOUT_TAG_CHARACTERS])
         for name, value in attributes.items():
             if name in _LAYOUT and value:

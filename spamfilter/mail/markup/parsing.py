@@ -32,7 +32,7 @@ _REOPENED = "<table><td>" * 10  # cells outside a table would run together
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s<>]*+)"""
-# Short documents need none of these, so they compile on first use. `_MARKUP` only cuts and strips.
+# `_MARKUP` only cuts and strips.
 _RAW_TEXT = "|".join(rf"{name}[\s/>].*?(?=</{name}|\Z)" for name in NEVER_TEXT)
 _COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))"
 _MARKUP = rf"<(?:{_RAW_TEXT}|{_COMMENT}|/?[a-z](?>[^>=]++|{_VALUE})*+>?|[!?/][^>]*+>?)"

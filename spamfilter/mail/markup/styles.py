@@ -1,7 +1,9 @@
 """Work out what an element's styles do to the visibility of its text. In doubt, it is visible."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import lru_cache
+from operator import itemgetter
 
 from spamfilter.mail.markup import boxes, colours, css
 from spamfilter.mail.markup.colours import TRANSPARENT, Colour
@@ -15,6 +17,7 @@ _INHERITED = frozenset({"inherit", "unset", "currentcolor"})
 
 Value = str | None
 Attributes = dict[str, Value]
+Written = tuple[Value, ...]
 
 _PAINTED = {"bgcolor": "background-color", "background": "background-image"}
 _FROM_ATTRIBUTES = {
@@ -23,7 +26,10 @@ _FROM_ATTRIBUTES = {
     **dict.fromkeys(("table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"), _PAINTED),
 }
 _STYLING = ("style", "color", "size", "text", *_PAINTED)
-KEY = ("class", "id", *_STYLING)
+_ABSENT = "\0"  # which the parser lets into no value
+UNSTYLED: Attributes = {"hidden": _ABSENT} | dict.fromkeys(("class", "id", *_STYLING))
+written: Callable[[Attributes], Written] = itemgetter(*UNSTYLED)
+"""Selects all that can style an element, from its attributes laid over `UNSTYLED`."""
 # Links have a colour of their own. Controls, and tables in quirks mode, inherit no font either.
 _DEFAULTS = (
     {"a": {"color": css.UNKNOWN}, "mark": {"background-color": css.UNKNOWN}}
@@ -35,7 +41,7 @@ _DEFAULTS = (
 )
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Style:
     """What one element changes. The defaults change nothing.
 
@@ -58,7 +64,7 @@ class Style:
 PLAIN = Style()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Look:
     """How text appears at some point of a document."""
 
@@ -87,32 +93,31 @@ def inherit(parent: Look, style: Style) -> Look:
     return _shared_look(is_gone, is_veiled, size, colour, background, is_legible)
 
 
-class Styles:
-    """Resolves the styles of elements under one sheet."""
+class Styles(dict[tuple[str, Written], Style]):
+    """What each element changes under one sheet, by its tag and by `written` of its attributes."""
 
     def __init__(self, sheet: css.Sheet) -> None:
+        self._sheet = sheet
         self.names = {*_STYLING, "hidden", *(("class", "id") if sheet.rules else ())}
         self.tags = {*_DEFAULTS, *sheet.rules}
         self.styles_all = "" in sheet.rules
         """Unless so, an element is plain without one of those attributes or tags."""
-        self.of = cache(partial(_resolve, sheet))
-        """Takes the tag, whether it is `hidden`, and the values of the attributes in `KEY`."""
 
-
-def _resolve(
-    sheet: css.Sheet, tag: str, is_hidden: bool, classes: Value, identifier: Value, *values: Value
-) -> Style:
-    is_short = len(tag) + sum(map(len, filter(None, values))) <= _MAX_CACHED_CHARACTERS
-    style, declared = (_own_style if is_short else _own_style.__wrapped__)(tag, is_hidden, values)
-    if sheet.rules and (rules := sheet.matching(tag, classes or "", identifier or "")):
-        return _interpret(tag, css.cascade((*rules, declared)))
-    return style
+    def __missing__(self, key: tuple[str, Written]) -> Style:
+        tag, (hidden, classes, identifier, *rest) = key
+        values = tuple(rest)
+        is_short = len(tag) + sum(map(len, filter(None, values))) <= _MAX_CACHED_CHARACTERS
+        own_style = _own_style if is_short else _own_style.__wrapped__
+        style, declared = own_style(tag, hidden != _ABSENT, values)
+        sheet = self._sheet
+        if sheet.rules and (rules := sheet.matching(tag, classes or "", identifier or "")):
+            style = _interpret(tag, css.cascade((*rules, declared)))
+        self[key] = style
+        return style
 
 
 @lru_cache(maxsize=4096)
-def _own_style(
-    tag: str, is_hidden: bool, values: tuple[Value, ...]
-) -> tuple[Style, css.Declarations]:
+def _own_style(tag: str, is_hidden: bool, values: Written) -> tuple[Style, css.Declarations]:
     attributes = dict(zip(_STYLING, values, strict=True))
     implied = dict(_DEFAULTS.get(tag, ()))
     for attribute, name in _FROM_ATTRIBUTES.get(tag, {}).items():
