@@ -57,6 +57,7 @@ _SESSION = """
 PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON; -- text can be rebuilt from n-gram hashes
 PRAGMA wal_autocheckpoint = 500;
+PRAGMA cache_size = -256; -- kB. A hook reads each page once, and fresh memory is slow.
 """
 
 

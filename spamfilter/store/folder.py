@@ -59,6 +59,7 @@ class Folder:
                 database.create(self.path)
             if not (connection := self._file.connection()):
                 raise ModelError(f"the model in {self.path} vanished as it was created; try again")
+            connection.execute("PRAGMA cache_size = -4000")  # kB: the indexes of a full model
             ledger = Ledger(connection, user)
             with ledger.transaction(writing=True):
                 yield ledger
