@@ -18,6 +18,7 @@ from spamfilter.features.hashing import HASH_BITS
 PROJECT = Path(__file__).resolve().parent.parent
 DATA = PROJECT / "data"
 COMMAND = [sys.executable, "-m", "spamfilter"]
+BASE64 = b"Content-Transfer-Encoding: base64\n\n"
 ENVELOPE = b"From sender@example.org Thu Jan  1 09:00:00 2026\n"
 
 
@@ -47,6 +48,13 @@ def _mail(label, number):
         f"Subject: {' '.join(words[:4])}\nMessage-ID: <{chance.getrandbits(64):x}@example.org>\n"
         f"\n{' '.join(words[4:])}\n"
     ).encode()
+
+
+def multipart(kind, *parts, boundary=b"b"):
+    head = b'Content-Type: multipart/%b; boundary="%b"\n\n' % (kind, boundary)
+    return (
+        head + b"".join(b"--%b\n%b\n" % (boundary, part) for part in parts) + b"--%b--\n" % boundary
+    )
 
 
 def as_mbox(raws):

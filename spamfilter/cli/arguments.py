@@ -9,12 +9,7 @@ from typing import Any
 
 from spamfilter.cli.settings.kinds import SWITCH, Setting
 
-JSON_FLAG = "--json"
-
-
-def is_option(word: str) -> bool:
-    """Tell an option from a path, or from the `-` of standard input."""
-    return word.startswith("-") and word != "-"
+CHECK_FLAG, JSON_FLAG = "--check", "--json"
 
 
 def parse_flags(

@@ -27,6 +27,8 @@ def private_replacement(path: str) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
+        os.fsync(descriptor := os.open(target.parent, os.O_RDONLY))
+        os.close(descriptor)
     except OSError as error:
         raise OutputError(
             f"cannot write {path} ({error.strerror}); check its folder, permissions and free space"

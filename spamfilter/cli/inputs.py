@@ -1,12 +1,13 @@
 """Read a command's paths behind a progress bar, and keep track of the files that fail."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Self
 
-from spamfilter.cli.diagnostics import report
+from spamfilter.cli.terminal.diagnostics import report
+from spamfilter.cli.terminal.progress import Advance, progress
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes import reader
 from spamfilter.mailboxes.reader import STDIN, Found, Mail
@@ -23,20 +24,19 @@ class Inputs:
         self.ignored = Counter[Ignored]()
         """Files that `require` passed over, by reason."""
         self.exit_code = os.EX_OK
+        self._advance: Advance = lambda _: None
+        self._stack = ExitStack()
         self._bar = None
-        if show_bar and sys.stderr.isatty() and set(paths) != {STDIN}:
-            from spamfilter.cli.progress import Bar  # noqa: PLC0415 - Rich takes 30 ms to load
-
-            self._bar = Bar(activity, sum(map(reader.size_on_disk, paths)))
+        if show_bar and set(paths) != {STDIN}:
+            self._bar = progress(activity, lambda: sum(map(reader.size_on_disk, paths)))
 
     def __enter__(self) -> Self:
         if self._bar:
-            self._bar.start()
+            self._advance = self._stack.enter_context(self._bar)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._bar:
-            self._bar.stop()
+        self._stack.close()
 
     def read(self, path: str) -> Iterator[Mail]:
         """Yield a path's messages, and report what cannot be read."""
@@ -45,10 +45,6 @@ class Inputs:
     def require(self, path: str) -> Iterator[Mail]:
         """Do the same, but raise now, before anything changes, if the path has no mail."""
         return self._without_failures(reader.require_mail(path, self._advance, self._ignore))
-
-    def _advance(self, size: int) -> None:
-        if self._bar:
-            self._bar.advance(size)
 
     def _ignore(self, reason: Ignored) -> None:
         self.ignored[reason] += 1

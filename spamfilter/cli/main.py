@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
-from spamfilter.cli.diagnostics import output_checked, report
+from spamfilter.cli import plain
+from spamfilter.cli.terminal.diagnostics import output_checked, report
 
 
 def main() -> NoReturn:
@@ -59,14 +59,12 @@ def _exit(code: int) -> NoReturn:
 
 def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["filter"] and not {"--help", "-h"} & set(arguments):
-        from spamfilter.cli import hook  # noqa: PLC0415
+        from spamfilter.cli.commands import hook  # noqa: PLC0415
 
         return hook.run(arguments[1:])
     with output_checked():
-        if arguments[:1] in (["classify"], ["train"]):
-            command = import_module(f"spamfilter.cli.{arguments[0]}")
-            if (code := command.run_if_plain(arguments[1:])) is not None:
-                return int(code)
+        if arguments and (code := plain.run(arguments[0], arguments[1:])) is not None:
+            return code
         from spamfilter.cli import app  # noqa: PLC0415
 
         return app.run(arguments)

@@ -5,7 +5,6 @@ import os
 from spamfilter.api import Filter
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.verdict import Cutoffs
-from spamfilter.cli.diagnostics import report
 from spamfilter.cli.settings.common import (
     COPIES,
     COST,
@@ -21,6 +20,7 @@ from spamfilter.cli.settings.common import (
     USER,
 )
 from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.terminal.diagnostics import report
 from spamfilter.errors import ModelUnavailableError
 from spamfilter.parallel import available_cores
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xopen import xopen
 
 from spamfilter.bayes.verdict import Label
-from spamfilter.errors import NotMailError, UnreadableError
+from spamfilter.errors import NotMailError, UnreadableError, cause_of
 from spamfilter.mailboxes.reader import MAX_MESSAGE_BYTES
 from spamfilter.mailboxes.tree import unreadable
 
@@ -28,7 +28,7 @@ class Line(NamedTuple):
         # Each compression library has errors of its own, with no common base.
         except Exception as error:
             raise UnreadableError(
-                f"cannot read {self.path} ({getattr(error, 'strerror', None) or error}); "
+                f"cannot read {self.path} ({cause_of(error)}); "
                 f"correct {self.origin}, whose paths start beside it"
             ) from error
         if len(raw) > MAX_MESSAGE_BYTES:

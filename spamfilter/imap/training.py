@@ -107,7 +107,7 @@ class Trainer:
 
     def _batches(self, plan: Sequence[tuple[Choice, Scan, list[int]]]) -> Iterator[Batch]:
         # An untrained model judges nothing, and needs all the mail that it can get.
-        is_trained = self._model.status().own_share == 1
+        is_trained = self._model.status().is_trained
         is_watched = is_trained and self._journal.cursor(WATCH, INBOX) is not None
         for choice, scan, uids in plan:
             decide = partial(in_training, choice=choice, is_watched=is_watched)

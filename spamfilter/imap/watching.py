@@ -117,7 +117,7 @@ class Watcher:
 
     def _read_inbox(self) -> None:
         scan = self._scan(INBOX)
-        is_trained = self._model.status().own_share == 1
+        is_trained = self._model.status().is_trained
         if not is_trained:
             self._report.untrained()
 

@@ -10,8 +10,8 @@ from spamfilter.bayes.verdict import Label, Result
 from spamfilter.errors import ModelError
 from spamfilter.server import metrics, scrape, spamd
 from spamfilter.server.events import Reply, Scan, Teach
-from spamfilter.server.journal import Journal, describe
 from spamfilter.server.learner import Lessons
+from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.models import Models
 from spamfilter.server.teachers import Teachers
 
@@ -20,12 +20,12 @@ class Desk:
     """A worker's side of the model."""
 
     def __init__(
-        self, models: Models, lessons: Lessons, teachers: Teachers, journal: Journal
+        self, models: Models, lessons: Lessons, teachers: Teachers, logbook: Logbook
     ) -> None:
         self._models = models
         self._lessons = lessons
         self._teachers = teachers
-        self._journal = journal
+        self._logbook = logbook
 
     def admit(self, scan: Scan, client: socket.socket) -> Scan:
         """Send a spamd client to the site's model, if the layer that it names is closed to it."""
@@ -44,7 +44,7 @@ class Desk:
                         results[index] = result
             except Exception as error:  # noqa: BLE001 - no fault of ours may cost a message
                 if len(batch) == 1:
-                    self._journal.log(describe(error))
+                    self._logbook.log(describe(error))
                 else:  # so that only the message at fault goes without a verdict
                     for index, _ in batch:
                         [results[index]] = self.classify([scans[index]])
@@ -61,7 +61,7 @@ class Desk:
                 objection = f"cannot queue the lesson ({error.strerror}); try again later"
             else:
                 return Reply(b"", is_last=True)
-        self._journal.taught(lesson.layer, lesson.label, "refused", objection)
+        self._logbook.taught(lesson.layer, lesson.label, "refused", objection)
         return Reply(spamd.refusal(code, objection), is_last=True)
 
     def report(self) -> Reply:
@@ -69,5 +69,5 @@ class Desk:
         messages: dict[Label, int] = {}
         with suppress(ModelError), self._models.use(None) as site:
             messages = site.status().messages
-        body = self._journal.metrics.exposition(messages)
+        body = self._logbook.metrics.exposition(messages)
         return Reply(scrape.response("200 OK", metrics.CONTENT_TYPE, body), is_last=True)

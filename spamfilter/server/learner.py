@@ -19,7 +19,7 @@ from spamfilter.bayes.verdict import Label
 from spamfilter.errors import NotMailError
 from spamfilter.server import spamd
 from spamfilter.server.events import Teach
-from spamfilter.server.journal import Journal, describe
+from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.models import Models
 
 UPKEEP_SECONDS = 0.5
@@ -62,10 +62,10 @@ class Lessons:
 class Learner:
     """Works through the queue, and keeps the model up between lessons."""
 
-    def __init__(self, lessons: Lessons, models: Models, journal: Journal) -> None:
+    def __init__(self, lessons: Lessons, models: Models, logbook: Logbook) -> None:
         self._lessons = lessons
         self._models = models
-        self._journal = journal
+        self._logbook = logbook
         self._unfinished: dict[Label, int] | None = None
         self._unfinished_since = 0.0
         self._last_fault = ""
@@ -99,11 +99,11 @@ class Learner:
                 elif unfinished and now - self._unfinished_since >= STALLED_SECONDS:
                     self._unfinished_since = now
                     site.learn_many([])
-                    self._journal.log("completed an unfinished training run")
+                    self._logbook.log("completed an unfinished training run")
             self._last_fault = ""
         except Exception as error:  # noqa: BLE001 - the model may be mended while we run
             if (fault := describe(error)) != self._last_fault:
-                self._journal.log(fault)
+                self._logbook.log(fault)
                 self._last_fault = fault
 
     def _learn(self, lesson: Teach) -> bytes:
@@ -115,9 +115,9 @@ class Learner:
                 else:
                     has_changed = model.forget(raw)
         except Exception as error:  # noqa: BLE001 - one lesson's fault is that lesson's alone
-            self._journal.taught(layer, label, "error", describe(error))
+            self._logbook.taught(layer, label, "error", describe(error))
             code = os.EX_DATAERR if isinstance(error, NotMailError) else os.EX_TEMPFAIL
             return spamd.refusal(code, "cannot learn the message; see the daemon's log")
         outcome = ("learned" if label else "forgotten") if has_changed else "unchanged"
-        self._journal.taught(layer, label, outcome)
+        self._logbook.taught(layer, label, outcome)
         return spamd.taught(label, has_changed=has_changed)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from spamfilter.errors import SettingsError
+from spamfilter.errors import SettingsError, cause_of
 from spamfilter.server.address import Address, TcpAddress, UnixAddress
 
 _REMEDIES = {
@@ -49,7 +49,7 @@ def listening(endpoint: Endpoint) -> Iterator[list[Listener]]:
             else:
                 sockets = list(_on_port(address, stack))
         except (OSError, LookupError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = cause_of(error)
             remedy = _REMEDIES.get(getattr(error, "errno", 0), "correct the setting")
             raise SettingsError(f"cannot listen on {address} ({cause}); {remedy}") from error
         for each in sockets:

@@ -17,9 +17,9 @@ from multiprocessing.process import BaseProcess
 
 from spamfilter.api import Filter
 from spamfilter.server.desk import Desk
-from spamfilter.server.journal import Journal
 from spamfilter.server.learner import Learner, Lessons
 from spamfilter.server.listeners import Endpoint, Listener, listening
+from spamfilter.server.logbook import Logbook
 from spamfilter.server.models import Models
 from spamfilter.server.policy import Policy
 from spamfilter.server.teachers import Teachers
@@ -50,7 +50,7 @@ class Supervisor:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._workers = range(_LEARNER + 1, _LEARNER + 1 + daemon.workers)
-        self._journal = Journal(daemon.log, self._workers.stop)
+        self._logbook = Logbook(daemon.log, self._workers.stop)
         self._lessons = Lessons()
         self._listeners: list[Listener] = []
         self._children: dict[int, BaseProcess] = {}
@@ -93,22 +93,22 @@ class Supervisor:
             if child.exitcode is None:
                 return
             if not self._is_signalled:
-                self._journal.replaced(role, child.pid, child.exitcode)
+                self._logbook.replaced(role, child.pid, child.exitcode)
         child = get_context("fork").Process(target=self._live, args=(number,), name=role)
         child.start()
         self._children[number] = child
 
     def _live(self, number: int) -> None:
-        self._journal.metrics.row = number
+        self._logbook.metrics.row = number
         daemon = self._daemon
         with closing(Models(daemon.open_filter)) as models:
             if number == _LEARNER:
                 for listener in self._listeners:
                     listener.socket.close()
-                Learner(self._lessons, models, self._journal).run(self._must_stop)
+                Learner(self._lessons, models, self._logbook).run(self._must_stop)
             else:
-                desk = Desk(models, self._lessons, daemon.teachers, self._journal)
-                Worker(self._listeners, daemon.policy, desk, self._journal).run(self._must_stop)
+                desk = Desk(models, self._lessons, daemon.teachers, self._logbook)
+                Worker(self._listeners, daemon.policy, desk, self._logbook).run(self._must_stop)
 
     def _stop(self, numbers: Sequence[int]) -> None:
         deadline = time.monotonic() + KILL_AFTER_SECONDS

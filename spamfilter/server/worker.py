@@ -17,8 +17,8 @@ from spamfilter.server import spamd
 from spamfilter.server.connection import READ_BYTES, Connection
 from spamfilter.server.desk import Desk
 from spamfilter.server.events import Conversation, ProtocolError, Reply, Scan, Scrape, Teach
-from spamfilter.server.journal import Journal, describe
 from spamfilter.server.listeners import Listener
+from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.milter import Milter
 from spamfilter.server.policy import Policy
 from spamfilter.server.scrape import Scraper
@@ -42,12 +42,12 @@ class Worker:
     """Serves the listeners that it shares with the other workers."""
 
     def __init__(
-        self, listeners: Sequence[Listener], policy: Policy, desk: Desk, journal: Journal
+        self, listeners: Sequence[Listener], policy: Policy, desk: Desk, logbook: Logbook
     ) -> None:
         self._listeners = listeners
         self._policy = policy
         self._desk = desk
-        self._journal = journal
+        self._logbook = logbook
         self._selector = selectors.DefaultSelector()
         self._connections: set[Connection] = set()
         self._ready: dict[Connection, tuple[Scan, float]] = {}
@@ -108,7 +108,7 @@ class Worker:
             try:
                 event = connection.conversation and connection.conversation.next_event()
             except ProtocolError as error:
-                self._journal.dropped(connection.protocol, "protocol", str(error))
+                self._logbook.dropped(connection.protocol, "protocol", str(error))
                 connection.refuse(error.farewell)
                 continue
             match event:
@@ -136,8 +136,10 @@ class Worker:
             assert isinstance(connection.conversation, Milter | spamd.Spamd)
             action, reply = connection.conversation.answer(result)
             seconds = time.monotonic() - start
-            self._journal.scanned(connection.protocol, scan, result, action, seconds)
             connection.reply(reply)
+            with suppress(OSError):  # the client need not wait for the log
+                connection.flush()
+            self._logbook.scanned(connection.protocol, scan, result, action, seconds)
             self._advance(connection, may_read=False)
 
     def _stop_listening(self) -> None:
@@ -165,7 +167,7 @@ class Worker:
 
     def _drop(self, connection: Connection, reason: str, why: str) -> None:
         if connection.conversation:
-            self._journal.dropped(connection.protocol, reason, why)
+            self._logbook.dropped(connection.protocol, reason, why)
             if connection.protocol == "spamd" and not connection.unsent:
                 with suppress(OSError):
                     connection.refuse(spamd.refusal(os.EX_TEMPFAIL, reason))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError
+from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError, cause_of
 
 LEDGER_NAME = "ledger.sqlite3"
 FORMAT_VERSION = 1
@@ -83,7 +83,7 @@ def explained(folder: Path, action: str) -> Iterator[None]:
                 f"another process is holding the model in {folder}; try again when it has finished"
             ) from error
         raise ModelError(
-            f"cannot {action} the model in {folder} ({getattr(error, 'strerror', None) or error}); "
+            f"cannot {action} the model in {folder} ({cause_of(error)}); "
             "check that it is a folder, its permissions and the free space, or name another --model"
         ) from error
 

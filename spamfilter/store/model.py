@@ -48,6 +48,8 @@ class Model:
         self._counts: Counts | None = None
         self._classifier: Classifier | None = None
         self._lent: WeakSet[Classifier] = WeakSet()
+        """The classifiers that callers still hold. An update changes the counts in place unless one
+        of these has them, as copying them takes longer than most updates."""
 
     def classifier(self) -> Classifier:
         """Return a classifier for the latest commit. No later update changes it."""
@@ -66,7 +68,7 @@ class Model:
                 sketches_of(ledger, of_all=of_all),
                 load_starter() if young and self._starter else None,
             )
-        # A copy, so that we can tell when the caller is done with our counts.
+        # A copy, as our own would stay in `_lent` for ever.
         lent = replace(self._classifier)
         self._lent.add(lent)
         return lent
@@ -121,7 +123,7 @@ class Model:
                 table.save(self.folder.path, ledger, self._counts, is_outdated=is_outdated)
                 self._state.stamp = os.urandom(8).hex()
                 ledger.save_state(self._state)
-                self._loaded = self._version(self._state, ledger)
+                self._loaded = self._version(ledger)
         except BaseException:
             self._counts = None  # memory is ahead of the ledger
             raise
@@ -129,12 +131,11 @@ class Model:
             self._classifier = None
 
     def _catch_up(self, ledger: Ledger | None) -> Counts:
-        state = ledger.state() if ledger else State()
-        if self._counts is None or self._loaded != self._version(state, ledger):
+        if self._counts is None or self._loaded != self._version(ledger):
+            self._state = ledger.state() if ledger else State()
             self._counts = table.load_counts(self.folder.path, ledger) if ledger else Counts()
-            self._state, self._classifier = state, None
-            self._loaded = self._version(state, ledger)
+            self._loaded, self._classifier = self._version(ledger), None
         return self._counts
 
-    def _version(self, state: State, ledger: Ledger | None) -> object:
-        return state.stamp, ledger and table.signature(self.folder.path, ledger)
+    def _version(self, ledger: Ledger | None) -> object:
+        return ledger and (ledger.summary(), table.signature(self.folder.path, ledger))

@@ -37,6 +37,11 @@ class Status(NamedTuple):
     """How many have a layer."""
     format_version: int = database.FORMAT_VERSION
 
+    @property
+    def is_trained(self) -> bool:
+        """Learned mail decides alone."""
+        return self.own_share == 1
+
 
 def status(folder: Folder, user: bytes) -> Status:
     """Summarise the site's model, or a user's."""

@@ -3,8 +3,8 @@
 from typing import NoReturn
 
 from spamfilter.cli.bogo.options import EXIT_FAILURE
-from spamfilter.cli.diagnostics import output_checked
 from spamfilter.cli.main import run_program
+from spamfilter.cli.terminal.diagnostics import output_checked
 
 
 def main() -> NoReturn:

@@ -12,12 +12,12 @@ from spamfilter.api import Filter, Lesson
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.cli.bogo import output
 from spamfilter.cli.bogo.options import EXIT_FAILURE, HELP, Options, parse
-from spamfilter.cli.diagnostics import report, warn
 from spamfilter.cli.inputs import Inputs
-from spamfilter.cli.missing_model import warn_if_missing
 from spamfilter.cli.session import cutoffs_of, open_filter
 from spamfilter.cli.settings.common import HAM_CUTOFF, MODEL, SPAM_CUTOFF
 from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.terminal.diagnostics import report, warn
+from spamfilter.cli.terminal.wording import warn_if_missing
 from spamfilter.errors import NotMailError, SpamfilterError
 from spamfilter.mailboxes import reader
 from spamfilter.mailboxes.reader import STDIN, Found, Mail

@@ -4,7 +4,7 @@ from collections import Counter
 
 from spamfilter import __version__
 from spamfilter.bayes.verdict import Result
-from spamfilter.cli.diagnostics import printable
+from spamfilter.cli.terminal.diagnostics import printable
 from spamfilter.mail import header
 
 FIELD = "X-Bogosity"

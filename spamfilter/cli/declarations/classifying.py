@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli import classify, explain
+from spamfilter.cli.arguments import CHECK_FLAG
+from spamfilter.cli.commands import classify, explain
 from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
 from spamfilter.cli.settings.common import CLASSIFYING, FILTERING, SCORING
 from spamfilter.cli.settings.resolve import Settings
@@ -18,9 +19,7 @@ app = typer.Typer()
 def _classify(
     *,
     paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help=PATH_HELP)] = None,
-    check: Annotated[
-        bool, typer.Option(classify.CHECK_FLAG, help="Exit 1 if any message is spam.")
-    ] = False,
+    check: Annotated[bool, typer.Option(CHECK_FLAG, help="Exit 1 if any message is spam.")] = False,
     as_json: Json = False,
     settings: Settings,
 ) -> int:
@@ -42,7 +41,9 @@ def _classify(
 def _explain(
     *,
     path: Annotated[str, typer.Argument(metavar="PATH", help=PATH_HELP, show_default=False)] = "-",
-    clues: Annotated[int, typer.Option(metavar="N", min=0, help="Show this many clues.")] = 15,
+    clues: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Show this many clues.")
+    ] = explain.CLUES,
     as_json: Json = False,
     settings: Settings,
 ) -> int:

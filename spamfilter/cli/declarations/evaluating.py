@@ -64,7 +64,7 @@ def _evaluate(
       spamfilter evaluate --spam junk.mbox --ham archive --folds 5
       spamfilter evaluate --index corpus/index --compare method=bernoulli
     """
-    from spamfilter.cli.evaluate import command  # noqa: PLC0415 - scikit-learn takes a second
+    from spamfilter.cli.commands.evaluate import command  # noqa: PLC0415 - scikit-learn takes a second
 
     return command.run(
         sources_of(spam, ham, folders),

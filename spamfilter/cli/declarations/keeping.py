@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli import backup, status
+from spamfilter.cli.commands import backup, status
 from spamfilter.cli.declarations.options import Json, with_settings
 from spamfilter.cli.settings.common import LOCATING, SITE
 from spamfilter.cli.settings.resolve import Settings

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli import forget, train
+from spamfilter.cli.commands import forget, train
 from spamfilter.cli.declarations.options import PATH_HELP, DryRun, Ham, Json, Spam, with_settings
 from spamfilter.cli.settings.common import LEARNING, LOCATING
 from spamfilter.cli.settings.resolve import Settings

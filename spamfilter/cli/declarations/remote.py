@@ -59,7 +59,7 @@ def _train(
       spamfilter imap train imaps://me@example.org@mail.example.org
       spamfilter imap train imaps://me@mail.example.org --spam Junk --ham Archive
     """
-    from spamfilter.cli.imap import train  # noqa: PLC0415
+    from spamfilter.cli.commands.imap import train  # noqa: PLC0415
 
     folders = train.Folders(spam or (), ham or (), skip or ())
     return train.run(url, folders, settings, rescan=rescan, dry_run=dry_run, as_json=as_json)
@@ -87,6 +87,6 @@ def _watch(
     Example:
       spamfilter imap watch imaps://me@mail.example.org --imap-password-command 'pass mail'
     """
-    from spamfilter.cli.imap import watch  # noqa: PLC0415
+    from spamfilter.cli.commands.imap import watch  # noqa: PLC0415
 
     return watch.run(url, skip or (), settings, once=once, dry_run=dry_run, as_json=as_json)

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli import recipes, setup
+from spamfilter.cli import recipes
+from spamfilter.cli.commands import setup
 from spamfilter.cli.declarations.options import with_settings
 from spamfilter.cli.settings.common import FILTERING, MAX_SIZE, SITE, USER
 from spamfilter.cli.settings.resolve import Settings
@@ -27,7 +28,7 @@ def _serve(*, settings: Settings) -> int:
     Example:
       spamfilter serve --milter 8891 --spamd unix:/run/spamfilter/spamd.sock
     """
-    from spamfilter.cli import serve  # noqa: PLC0415 - no other command needs these libraries
+    from spamfilter.cli.commands import serve  # noqa: PLC0415 - no other command needs these libraries
 
     return serve.run(settings)
 

@@ -8,13 +8,7 @@ from typing import Any, cast
 
 from spamfilter.cli.settings.common import CONFIG, FILTERING, LEARNING
 from spamfilter.cli.settings.kinds import PATH, Setting, Value
-from spamfilter.cli.settings.remote import REMOTE
-from spamfilter.cli.settings.serving import SERVING
-from spamfilter.errors import SettingsError
-
-_IN_FILE = {
-    setting.name for setting in (*FILTERING, *LEARNING, *REMOTE, *SERVING) if setting is not CONFIG
-}
+from spamfilter.errors import SettingsError, cause_of
 
 _XDG_DEFAULTS = {"$XDG_CONFIG_HOME": "~/.config", "$XDG_DATA_HOME": "~/.local/share"}
 
@@ -53,10 +47,10 @@ class Settings:
         """Refuse an unreadable file, a misspelt key in it, or a bad value of these settings."""
         for setting in settings:
             self[setting]
-        if unknown := sorted(self._file.keys() - _IN_FILE):
+        if self._file and (unknown := sorted(self._file.keys() - _file_keys())):
             raise SettingsError(
                 f"{self[CONFIG]} has the unknown setting {unknown[0]!r}; "
-                f"use one of {', '.join(sorted(_IN_FILE))}"
+                f"use one of {', '.join(sorted(_file_keys()))}"
             )
 
     def _given(self, setting: Setting[Any]) -> tuple[str, str] | None:
@@ -95,8 +89,14 @@ class Settings:
                     for key, value in tomllib.loads(file.read()).items()
                 }
         except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
             raise SettingsError(
-                f"cannot read the settings file {path} ({cause}); "
+                f"cannot read the settings file {path} ({cause_of(error)}); "
                 "correct it as UTF-8 TOML, or name another --config"
             ) from error
+
+
+def _file_keys() -> set[str]:
+    from spamfilter.cli.settings.remote import REMOTE  # noqa: PLC0415 - most hooks have no file
+    from spamfilter.cli.settings.serving import SERVING  # noqa: PLC0415
+
+    return {setting.name for setting in (*FILTERING, *LEARNING, *REMOTE, *SERVING)} - {CONFIG.name}

@@ -1,0 +1,1 @@
+"""What each command does, given its arguments and settings. `declarations` has their help."""

@@ -1,0 +1,193 @@
+"""Put findings into words and tables, once for both the terminal and the report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from spamfilter.bayes.classifier import TRUSTED_MESSAGES
+from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.cli.commands.evaluate.gathering import REASONS
+from spamfilter.cli.terminal.diagnostics import printable
+from spamfilter.cli.terminal.wording import by_class
+from spamfilter.evaluation.arrival import Order
+from spamfilter.evaluation.cross_check import TOLERANCE
+from spamfilter.evaluation.decisions import CONVINCING, Comparison
+from spamfilter.evaluation.findings import Findings
+from spamfilter.evaluation.metrics import Metrics, Rate
+
+_NOTABLE_WARM_UP = 0.05  # of all messages
+_CONFLICTS_SHOWN = 10
+_ORDERS = {
+    Order.INDEX: "in the index's order",
+    Order.DATE: "by date",
+    Order.MIXED: "shuffled together",
+}
+
+
+class Section(NamedTuple):
+    """Sentences, and then a table whose first row is its header."""
+
+    title: str
+    lines: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    text_columns: int = 0
+    """So many of the last columns hold text from mail."""
+
+
+class Summary(NamedTuple):
+    """All that is said of an evaluation."""
+
+    introduction: list[str]
+    headlines: list[tuple[str, str, str]]
+    """The report's name, value and remark for each main figure."""
+    sections: list[Section]
+
+
+def summarise(findings: Findings, skipped: Counter[str]) -> Summary:
+    """Say what was found."""
+    own = findings.outcomes[0].metrics
+    headlines = [
+        (name, _percent(rate.rate), f"{rate.count:,} of {rate.total:,}")
+        for name, rate in _rates(own).items()
+    ]
+    headlines.append(("(1-ROCA)%", f"{own.one_minus_roca_percent:.3f}", "0 is a perfect ranking"))
+    sections = [_verdicts(own), _measures(findings)]
+    if findings.comparison:
+        sections.append(_comparison(findings, findings.comparison))
+    sections += [_advice(findings), *_mistakes(findings), _cross_check(findings)]
+    return Summary(list(_introduction(findings, skipped)), headlines, sections)
+
+
+def _introduction(findings: Findings, skipped: Counter[str]) -> Iterator[str]:
+    corpus = findings.corpus
+    mail = by_class(corpus.messages)
+    if corpus.order:
+        yield f"Replayed {mail} {_ORDERS[corpus.order]}, from an empty model."
+    else:
+        yield f"Tested {mail} in {corpus.folds} folds, each with a model of the others."
+    if corpus.order is Order.MIXED and corpus.undated < len(corpus.samples):
+        yield "The classes' dates overlap too little, so they order only the mail within a class."
+    if corpus.undated:
+        yield f"{corpus.undated:,} without a usable date were placed at random."
+    fate = "Kept, as the index lists them" if corpus.order is Order.INDEX else "Left out"
+    if corpus.duplicates:
+        yield f"{fate}: {corpus.duplicates:,} repeated."
+    if corpus.conflicts:
+        yield f"{fate}: {len(corpus.conflicts):,} under both labels; remove the wrong copies."
+        for sources in corpus.conflicts[:_CONFLICTS_SHOWN]:
+            yield f"  {printable(' = '.join(sources))}"
+    yield from (f"Left out: {skipped[k]:,} {why}." for k, why in REASONS.items() if skipped[k])
+    if findings.warm_up > _NOTABLE_WARM_UP * len(corpus.samples):
+        yield (
+            f"The first {findings.warm_up:,} met a model with under {TRUSTED_MESSAGES} of a class, "
+            "which is often unsure; --folds 5 tests a trained one."
+        )
+    if findings.comparison:
+        yield "A is your current settings, and B is those of --compare."
+
+
+def _verdicts(metrics: Metrics) -> Section:
+    rows = [
+        [label.title(), *(f"{count:,}" for count in counts.values())]
+        for label, counts in metrics.confusion.items()
+    ]
+    return Section("Verdicts", rows=[["", *(f"Called {verdict}" for verdict in Verdict)], *rows])
+
+
+def _measures(findings: Findings) -> Section:
+    columns = [_column(outcome.metrics) for outcome in findings.named.values()]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    line = "Lower is better. In brackets are 95% credible intervals."
+    return Section("Errors", [line], [["", *findings.named], *rows])
+
+
+def _column(metrics: Metrics) -> dict[str, str]:
+    return {
+        **{
+            name: "{} ({} to {})".format(*map(_percent, (rate.rate, *rate.interval)))
+            for name, rate in _rates(metrics).items()
+        },
+        "(1-ROCA)%": f"{metrics.one_minus_roca_percent:.3f}",
+        "Calibration error": f"{metrics.calibration_error:.4f}",
+        "Log-loss": f"{metrics.log_loss:.4f}",
+    }
+
+
+def _rates(metrics: Metrics) -> dict[str, Rate]:
+    return {
+        "Ham called spam": metrics.ham_called_spam,
+        "Spam not called spam": metrics.spam_not_called_spam,
+        "Unsure": metrics.unsure,
+    }
+
+
+def _percent(share: float) -> str:
+    return f"{share:.2%}" if share < 0.1 else f"{share:.1%}"
+
+
+def _comparison(findings: Findings, test: Comparison) -> Section:
+    a, b = (contender.settings for contender in findings.contenders)
+    differing = [name for name in a if a[name] != b[name]]
+    chances = {"A": test.probability_a_fewer_errors, "B": test.probability_b_fewer_errors}
+    winner = next((name for name, chance in chances.items() if chance >= CONVINCING), None)
+    low, high = test.log_loss_interval
+    lines = [
+        f"{winner} makes fewer errors." if winner else "Neither surely makes fewer errors.",
+        f"B's mean log-loss less A's is {test.log_loss_difference:+.4f} "
+        f"(95%: {low:+.4f} to {high:+.4f}); above 0 favours A.",
+    ]
+    if not differing:
+        lines.append("The two settings come to the same.")
+    own = [outcome.metrics for outcome in findings.outcomes]
+    costs = (
+        a["lost_ham_cost"] * m.ham_called_spam.count + m.spam_not_called_spam.count for m in own
+    )
+    rows = [
+        ["", "A", "B"],
+        *([name, *(_setting(side[name]) for side in (a, b))] for name in differing),
+        ["Errors that only it makes", f"{test.only_a_wrong:,}", f"{test.only_b_wrong:,}"],
+        ["Probability of fewer errors", *(f"{chance:.3f}" for chance in chances.values())],
+        [f"Cost, at {a['lost_ham_cost']:g} a lost ham", *(f"{cost:,.0f}" for cost in costs)],
+    ]
+    return Section("Comparison", lines, rows)
+
+
+def _setting(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value or "unset")
+
+
+def _advice(findings: Findings) -> Section:
+    current, advised, then = findings.contenders[0], findings.advised, findings.at_advised
+    flags = f"--ham-cutoff {advised.ham:g} --spam-cutoff {advised.spam:g}"
+    lines = [f"A lost ham counts as {current.lost_ham_cost:g} missed spam."]
+    if advised == current.cutoffs:
+        return Section("Advised cutoffs", [*lines, f"Keep {flags}: no others are surely better."])
+    lines.append(f"Try {flags}, once misfiled mail is moved.")
+    now = _rates(findings.outcomes[0].metrics)
+    rows = [[name, f"{now[name].count:,}", f"{new.count:,}"] for name, new in _rates(then).items()]
+    return Section("Advised cutoffs", lines, [["", "Now", "Advised"], *rows])
+
+
+def _mistakes(findings: Findings) -> Iterator[Section]:
+    for label, counts in findings.outcomes[0].metrics.confusion.items():
+        rows = [
+            [m.verdict, f"{m.probability:.3f}", printable(m.source), printable(m.subject)]
+            for m in findings.mistakes
+            if m.label is label
+        ]
+        if rows:
+            wrong = sum(counts.values()) - counts[Verdict(label)]
+            other = Label.SPAM if label is Label.HAM else Label.HAM
+            yield Section(
+                f"{label.title()} that looked most like {other}",
+                [f"The worst {len(rows):,} of {wrong:,}. Confident mistakes are often misfiled."],
+                [["Verdict", "P(spam)", "File", "Subject"], *rows],
+                text_columns=2,
+            )
+
+
+def _cross_check(findings: Findings) -> Section:
+    gaps = ", ".join(f"{name} {gap:.0e}" for name, gap in findings.cross_check.items())
+    verdict = "agree with scikit-learn's to" if findings.agrees else "DIFFER from scikit-learn's by"
+    lines = [f"Our log-odds {verdict} {TOLERANCE:g}.", f"Largest differences: {gaps}."]
+    return Section("Cross-check", lines)

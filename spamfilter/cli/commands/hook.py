@@ -1,0 +1,77 @@
+"""`spamfilter filter`: whatever fails, the message is delivered whole or the exit code is not 0.
+
+It runs once a message, so it does without Typer, and it loads NumPy only once the mail is in hand.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from spamfilter.bayes.verdict import Result
+from spamfilter.cli.arguments import parse_flags
+from spamfilter.cli.settings.common import FILTERING, MODEL, ON_ERROR, SPAM_FLAG
+from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.terminal.diagnostics import report, warn
+from spamfilter.errors import NotMailError, UsageError
+from spamfilter.mail.header import MAX_READ_BYTES, has_whole_header, spliced_pieces
+from spamfilter.verdict_header import verdict_fields, verdict_lines
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Filter standard input to standard output, and return the exit code."""
+    flags, unknown = parse_flags(arguments, FILTERING)
+    settings = Settings(flags, os.environ)
+    try:
+        raw = _read_opening()
+    except (OSError, MemoryError) as error:
+        return _defer("read", error)
+    if not raw:
+        return report(NotMailError("standard input is empty; pipe a message in"))
+    with_flag = settings.get_or_default(SPAM_FLAG)
+    try:
+        lines = verdict_lines(_classify(raw, settings, unknown), with_flag=with_flag)
+    except Exception as error:  # noqa: BLE001 - no fault of ours may cost the message
+        report(error)
+        if settings.get_or_default(ON_ERROR) == "defer":
+            return os.EX_TEMPFAIL
+        lines = verdict_lines(None, with_flag=with_flag)
+    return _deliver(raw, lines, verdict_fields(with_flag=with_flag))
+
+
+def _read_opening() -> bytes:
+    """Read all that is scored, and the whole header. Any more is only passed on."""
+    raw = sys.stdin.buffer.read(MAX_READ_BYTES)
+    if len(raw) == MAX_READ_BYTES and not has_whole_header(raw):
+        raw += sys.stdin.buffer.read()
+    return raw
+
+
+def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
+    from spamfilter.cli.session import open_filter  # noqa: PLC0415 - a broken library is a fault too
+    from spamfilter.cli.terminal.wording import warn_if_missing  # noqa: PLC0415
+
+    if unknown:
+        raise UsageError(f"filter does not take {unknown[0]!r}; see 'spamfilter filter --help'")
+    settings.check(ON_ERROR, SPAM_FLAG)
+    with open_filter(settings) as model:
+        if settings.is_given(MODEL):
+            warn_if_missing(model.status())
+        return model.classify(raw)
+
+
+def _deliver(raw: bytes, lines: list[str], ours: Sequence[str]) -> int:
+    try:
+        # Buffered whatever PYTHONUNBUFFERED says, as an unbuffered write may stop short.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.writelines(spliced_pieces(raw, lines, replacing=ours))
+            if len(raw) >= MAX_READ_BYTES:
+                output.writelines(iter(lambda: sys.stdin.buffer.read(1 << 20), b""))
+    except (OSError, MemoryError) as error:
+        return _defer("write", error)
+    return os.EX_OK
+
+
+def _defer(action: str, error: OSError | MemoryError) -> int:
+    cause = error.strerror if isinstance(error, OSError) else "out of memory"
+    warn(f"cannot {action} the message ({cause}); deliver it again later")
+    return os.EX_TEMPFAIL

@@ -1,0 +1,70 @@
+"""What both IMAP commands work on: the model, the account's journal and a connection."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from spamfilter.api import Filter
+from spamfilter.cli.commands.imap.password import PasswordCommandError, secret_source
+from spamfilter.cli.session import open_filter
+from spamfilter.cli.settings.remote import AUTH, CA_FILE, PASSWORD_COMMAND, REMOTE
+from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.terminal.diagnostics import warn
+from spamfilter.errors import ModelUnavailableError, SpamfilterError
+from spamfilter.imap.address import parse_url
+from spamfilter.imap.decisions import Place
+from spamfilter.imap.errors import RefusedError, UnreachableError
+from spamfilter.imap.journal import Journal
+from spamfilter.imap.login import Access, connect
+from spamfilter.imap.scan import describe
+from spamfilter.imap.server import Server
+
+RETRIES = 3
+"""For a command that is to end. They take 7 seconds."""
+MAX_PAUSE_SECONDS = 60
+"""Pauses double up to this. A connection that lasts as long starts them afresh."""
+
+
+@contextmanager
+def open_account(
+    url: str, settings: Settings, *, dry_run: bool
+) -> Iterator[tuple[Access, Filter, Journal]]:
+    """Check the URL and the settings, and open the files, but ask for no password yet."""
+    address = parse_url(url)
+    settings.check(*REMOTE)
+    secret = secret_source(address, settings[PASSWORD_COMMAND])
+    access = Access(address, secret, settings[AUTH] == "xoauth2", settings[CA_FILE])
+    with (
+        open_filter(settings) as model,
+        closing(Journal(model.status().location, address.account, dry_run=dry_run)) as journal,
+    ):
+        yield access, model, journal
+
+
+def persist(access: Access, work: Callable[[Server], None], *, for_ever: bool = False) -> None:
+    """Do the work, with a new connection whenever one breaks. The first must succeed."""
+    passing: tuple[type[SpamfilterError], ...] = (UnreachableError,)
+    if for_ever:
+        passing += (RefusedError, PasswordCommandError, ModelUnavailableError)
+    failures = None
+    while True:
+        connected_at = None
+        try:
+            with closing(connect(access)) as server:
+                connected_at, failures = time.monotonic(), failures or 0
+                return work(server)
+        except passing as error:
+            if connected_at and time.monotonic() - connected_at > MAX_PAUSE_SECONDS:
+                failures = 0
+            if failures is None or (failures == RETRIES and not for_ever):
+                raise
+            pause = min(2**failures, MAX_PAUSE_SECONDS)
+            if for_ever:
+                warn(f"{str(error).rpartition('; ')[0]}; trying again in {pause} s")
+        failures += 1
+        time.sleep(pause)
+
+
+def warn_unreadable(place: Place) -> None:
+    """Report a message that cannot be fetched."""
+    warn(f"{describe(place)} is too large, or the server will not send it; it is left alone")

@@ -1,0 +1,52 @@
+"""`spamfilter status`: what the model holds."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import date
+
+from spamfilter.api import Status
+from spamfilter.cli.session import catch_up, open_filter
+from spamfilter.cli.settings.common import USER
+from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.terminal.diagnostics import printable
+from spamfilter.cli.terminal.wording import advice, by_class
+
+
+def run(settings: Settings, *, verify: bool, as_json: bool) -> int:
+    """Print what the model holds."""
+    with open_filter(settings) as model:
+        code = catch_up(model)
+        if verify:
+            model.verify()
+        status = model.status()
+    if as_json:
+        print(json.dumps(status._asdict() | {"verified": verify}, default=os.fspath))
+    else:
+        for name, value in _rows(status, settings[USER], verified=verify):
+            print(f"{name + ':':<10}{printable(value)}")
+        for line in advice(status):
+            print(line)
+    return code
+
+
+def _rows(status: Status, user: str | None, *, verified: bool) -> Iterator[tuple[str, str]]:
+    yield "Model", status.name
+    if status.name != str(status.location):
+        yield "Copy", str(status.location)
+    size = (
+        f"{status.size_bytes / 1e6:.1f} MB, capped at {status.max_size_bytes // 10**6:,} MB, "
+        f"format {status.format_version}"
+    )
+    yield "Size", size if status.size_bytes else "none; training creates it"
+    if user:
+        yield "User", user
+    elif status.users:
+        yield "Users", f"{status.users:,} with a layer"
+    yield "Messages", by_class(status.messages)
+    if status.pruned_at:
+        day = date.fromtimestamp(status.pruned_at)
+        yield "Pruned", f"{by_class(status.pruned)} of them, to stay under the cap; last on {day}"
+    yield "Verdicts", f"{status.own_share:.0%} from learned mail"
+    if verified:
+        yield "Verified", "the counts equal the ledger"

@@ -1,0 +1,81 @@
+"""Account for every message of a training run, as text or as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from spamfilter.api import Outcome, Status
+from spamfilter.bayes.verdict import Label
+from spamfilter.cli.terminal.diagnostics import printable, warn
+from spamfilter.cli.terminal.wording import advice, by_class
+from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes.tree import Ignored
+
+UNREADABLE, NOTHING_ATTACHED = "unreadable", "nothing_attached"
+UNLABELLED = {
+    Skip.DISCARDED: "in Trash, Drafts or a skipped folder, or marked deleted",
+    Skip.JUNK_UNDER_HAM: "in Junk under --ham; name it with --spam",
+    Skip.OWN_VERDICT: "in Junk by spamfilter's own verdict",
+    UNREADABLE: "unreadable or not mail, as reported",
+}
+_REASONS = UNLABELLED | {
+    Outcome.OUTRANKED: "you gave another label, which stands",
+    Outcome.CONFLICT: "found under both labels, and kept as spam",
+    NOTHING_ATTACHED: "no message attached; teach it without --attached",
+    Ignored.HOUSEKEEPING: "index files and the like, which hold no mail",
+    Ignored.VANISHED: "files moved away or deleted during the run",
+}
+
+
+@dataclass
+class Tally:
+    """Messages by folder and label, by class learned, and by outcome."""
+
+    folders: Counter[tuple[str, str]] = field(default_factory=Counter)
+    learned: Counter[Label] = field(default_factory=Counter)
+    outcomes: Counter[str] = field(default_factory=Counter)
+
+    def record(self, tag: tuple[str, Label], outcome: Outcome) -> None:
+        """Count the outcome of teaching the message from this source with this label."""
+        source, label = tag
+        self.outcomes[outcome] += 1
+        if outcome in (Outcome.LEARNED, Outcome.RELABELLED):
+            self.learned[label] += 1
+        elif outcome is Outcome.CONFLICT:
+            warn(f"{source} is under both labels, and is kept as spam; remove the wrong copy")
+
+    def show(self, status: Status, *, dry_run: bool, as_json: bool, **more: object) -> None:
+        """Print the summary. `more` is added to the JSON."""
+        if as_json:
+            more |= {"dry_run": dry_run, "messages": status.messages}
+            print(json.dumps(self._as_object() | more))
+            return
+        print(*self._as_lines(dry_run=dry_run), sep="\n")
+        if not dry_run:
+            print(f"The model holds {by_class(status.messages)}.", *advice(status))
+
+    def _as_object(self) -> dict[str, object]:
+        return {
+            "folders": [
+                {"folder": folder, "label": label, "messages": count}
+                for (folder, label), count in self.folders.items()
+            ],
+            "learned": {label: self.learned[label] for label in Label},
+            "relabelled": self.outcomes[Outcome.RELABELLED],
+            "known": self.outcomes[Outcome.KNOWN],
+            "skipped": {reason: self.outcomes[reason] for reason in _REASONS},
+        }
+
+    def _as_lines(self, *, dry_run: bool) -> Iterator[str]:
+        for (folder, label), count in self.folders.items():
+            yield f"{label:<7} {count:>7,}  {printable(folder)}"
+        relabelled = self.outcomes[Outcome.RELABELLED]
+        skipped = {why: self.outcomes[key] for key, why in _REASONS.items() if self.outcomes[key]}
+        yield (
+            f"{'Would learn' if dry_run else 'Learned'} {by_class(self.learned)}"
+            f"{f' ({relabelled:,} relabelled)' if relabelled else ''}; "
+            f"{self.outcomes[Outcome.KNOWN]:,} already known; {sum(skipped.values()):,} skipped."
+        )
+        for why, count in skipped.items():
+            yield f"  {count:,} skipped: {why}"

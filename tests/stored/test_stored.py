@@ -1,0 +1,76 @@
+"""What users stored with each released format still opens, whole. See scripts/freeze_format.py."""
+
+import json
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import assert_counts_equal_ledger, spamfilter
+
+from spamfilter import Filter
+from spamfilter.imap.decisions import Place, Record, State, key_of
+from spamfilter.imap.journal import WATCH, Cursor, Journal
+
+STORED = Path(__file__).parent
+
+
+@pytest.fixture(params=["format-1"], autouse=True)
+def unpacked(request, location):
+    archive = STORED / f"{request.param}.tar.xz"
+    subprocess.run(["tar", "-xf", archive, "-C", location.parent], check=True)
+
+
+@pytest.fixture(params=["folder", "folder without its table", "export", "postgresql"])
+def stored(request, location):
+    if request.param == "folder without its table":
+        [table] = location.glob("table-*")
+        table.unlink()
+    elif request.param == "export":
+        location = location.with_name("imported")
+        assert spamfilter("import", "export.jsonl", "--model", location).returncode == 0
+    elif request.param == "postgresql":
+        location = request.getfixturevalue("postgres").new_database()
+        restore = ["psql", "-vON_ERROR_STOP=1", "-f", "postgres.sql", location]
+        subprocess.run(restore, check=True, capture_output=True)
+    return location
+
+
+def mail(group):
+    return [path.read_bytes() for path in sorted(Path("mail", group).iterdir())]
+
+
+def test_it_is_whole_and_gives_its_verdicts(stored):
+    assert_counts_equal_ledger(stored)
+    with Filter(stored) as model:
+        assert model.status().messages == {"ham": 24, "spam": 24}
+        assert sum(model.status().pruned.values()) == 1
+        for user, said in json.loads(Path("verdicts.json").read_text()).items():
+            for path, (verdict, log_odds) in said.items():
+                result = model.for_user(user).classify(Path(path).read_bytes())
+                assert (result.verdict, result.log_odds) == (verdict, pytest.approx(log_odds))
+
+
+def test_it_knows_its_mail_and_learns_more(stored):
+    with Filter(stored) as model:
+        assert {model.learn(raw, "ham") for raw in mail("ham")[:3]} == {"known"}
+        assert model.learn(mail("spam")[0], "ham") == "relabelled"
+        assert model.learn(mail("unseen")[0], "ham") == "learned"
+    assert_counts_equal_ledger(stored)
+
+
+def test_it_forgets(stored):
+    with Filter(stored, starter=False) as model:
+        assert model.for_user("reader").forget_many(mail("reported")) == 2
+        assert model.forget_many(mail("spam")[:4] + mail("unseen")) == 4
+        assert_counts_equal_ledger(stored)
+        assert model.forget_many(mail("spam") + mail("ham")) == 44
+        assert model.classify(mail("spam")[0]).log_odds == 0
+        assert model.status().users == 0
+
+
+def test_the_imap_journal_remembers(location):
+    with closing(Journal(location, "reader@example.org", dry_run=False)) as journal:
+        assert journal.cursor(WATCH, "INBOX") == Cursor(7, 42, ((40, 1e9),), backlog_end=3)
+        record, _ = journal.recall(key_of(mail("ham")[0]))
+        assert record == Record(State.MOVED, Place("Junk", 8, 5))
