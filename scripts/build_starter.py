@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from corpus import read_corpus
+from benchmarks.corpus import read_corpus
 from joblib import Parallel, delayed
 
 from spamfilter import Cutoffs, Label, Verdict

@@ -13,7 +13,7 @@ PREHEADER_CHARACTERS = 300
 """Hidden text up to this length may be the preview line of a newsletter."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(slots=True)
 class Message:
     """The parts of a message that can be evidence."""
 

@@ -1,6 +1,6 @@
 """Time whole processes beside their peers, in one run, and print a Markdown table.
 
-    python scripts/benchmark_speed.py CORPORA/spamassassin
+    python scripts/benchmarks/speed.py CORPORA/spamassassin
 
 The corpus is a folder with `ham/` and `spam/`. Needs bogofilter.
 """
@@ -20,7 +20,7 @@ from peers import run
 import spamfilter
 
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
-EXAMPLE = Path(__file__).resolve().parent.parent / "data" / "ham" / "newsletter.eml"
+EXAMPLE = Path(__file__).resolve().parents[2] / "data" / "ham" / "newsletter.eml"
 RUNS = 7
 
 

@@ -1,6 +1,6 @@
 """Measure accuracy beside the peers, in one run, and print Markdown tables.
 
-    python scripts/benchmark_accuracy.py CORPORA/spamassassin CORPORA/enron1 ...
+    python scripts/benchmarks/accuracy.py CORPORA/spamassassin CORPORA/enron1 ...
 
 Each corpus is a folder with an `index`. Needs bogofilter and, for the replay, CRM114.
 """

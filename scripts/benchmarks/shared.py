@@ -1,6 +1,6 @@
 """Run three daemons on one PostgreSQL, restart it under load, and print a Markdown table.
 
-python scripts/benchmark_shared.py CORPORA/spamassassin
+python scripts/benchmarks/shared.py CORPORA/spamassassin
 """
 
 import argparse
@@ -23,7 +23,7 @@ from trials import Messages
 from spamfilter import Filter, Label, Lesson
 from spamfilter.parallel import available_cores
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from servers.daemon import Daemon
 from servers.host import Host, wait_for
 from servers.postgres import Postgres

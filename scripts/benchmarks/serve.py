@@ -1,6 +1,6 @@
 """Measure the daemon beside bogofilter and rspamd, strain it behind Postfix, and print Markdown.
 
-    sudo python scripts/benchmark_serve.py CORPORA/spamassassin
+    sudo python scripts/benchmarks/serve.py CORPORA/spamassassin
 
 It moves itself into a network namespace that has only loopback. The corpus is scanned, never
 mailed: Postfix gets the project's own examples. The servers are those of the tests.
@@ -33,7 +33,7 @@ from spamfilter import Filter, Label, Lesson
 from spamfilter.parallel import available_cores
 from spamfilter.server.milter import packet
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from servers import wire
 from servers.daemon import Daemon, exchange
 from servers.host import Host, delivered, program, verdict_fields, wait_for

@@ -1,6 +1,6 @@
 """Time every interface on much mail and on unusual mail, beside bogofilter, and print Markdown.
 
-    python scripts/benchmark_scale.py CORPORA/spamassassin
+    python scripts/benchmarks/scale.py CORPORA/spamassassin
 
 The mail is derived from the corpus, except Dovecot's, which is made up. Needs Debian's
 bogofilter-bdb, dovecot-imapd and time, and 6 GB under TMPDIR.
@@ -19,7 +19,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from benchmark_serve import load
+from serve import load
 from corpus import read_corpus
 from costs import Cost, timed, watched
 from synthetic import Stream, Synthetic
@@ -31,7 +31,7 @@ from spamfilter import Filter, Label, Lesson
 from spamfilter.server.milter import packet
 from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 
-sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from servers import wire
 from servers.daemon import Daemon
 from servers.dovecot import PASSWORD, Dovecot

@@ -1,0 +1,34 @@
+"""Run the whole benchmark beside the peers, and print its Markdown tables.
+
+    python scripts/benchmark.py CORPORA
+
+CORPORA holds the unpacked corpora. Each part is a script in `benchmarks/`, which says what it needs
+and also runs alone. The daemon's part needs root.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+PARTS = ("speed", "serve", "scale", "shared", "accuracy")
+CORPORA = ("spamassassin", "enron1", "enron2", "enron3")
+"""Only accuracy uses more than the first."""
+
+
+def main() -> None:
+    """Run the parts asked for, and stop at one that fails."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
+    options = parser.parse_args()
+    for part in options.only or PARTS:
+        print(f"## {part.title()}\n", flush=True)
+        script = Path(__file__).with_name("benchmarks") / f"{part}.py"
+        corpora = [options.corpora / name for name in CORPORA[: None if part == "accuracy" else 1]]
+        if code := subprocess.call([sys.executable, "-u", script, *corpora]):
+            sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()
