@@ -1,5 +1,6 @@
 """The filters that the benchmarks compare, each on an empty model in a folder of its own."""
 
+import compileall
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import spamfilter
 from spamfilter import Filter, Label, Lesson, Method
 
 _BOGOFILTER_VERDICTS = range(3)
@@ -19,6 +21,11 @@ class Answer(NamedTuple):
 
     score: float
     is_spam: bool
+
+
+def compile_package() -> None:
+    """Do as installing does, whatever PYTHONDONTWRITEBYTECODE says."""
+    compileall.compile_dir(Path(spamfilter.__file__).parent, quiet=1)
 
 
 def run(command: Sequence[str | Path], stdin: bytes = b"") -> bytes:

@@ -7,7 +7,6 @@ bogofilter-bdb, dovecot-imapd and time, and 6 GB under TMPDIR.
 """
 
 import argparse
-import compileall
 import shutil
 import statistics
 import sys
@@ -19,14 +18,14 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from serve import load
 from corpus import read_corpus
 from costs import Cost, timed, watched
+from peers import compile_package
+from serve import load
 from synthetic import Stream, Synthetic
 from tables import print_table
 from trials import OTHER
 
-import spamfilter
 from spamfilter import Filter, Label, Lesson
 from spamfilter.server.milter import packet
 from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES, MIN_MAX_MEGABYTES
@@ -342,8 +341,7 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
     parser.add_argument("--scale", type=float, default=1, help="of all sizes; 0.05 is a quick run")
     options = parser.parse_args()
-    # As installing does, whatever PYTHONDONTWRITEBYTECODE says.
-    compileall.compile_dir(Path(spamfilter.__file__).parent, quiet=1)
+    compile_package()
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options.corpus, Path(scratch), options.scale)
         for part in options.only or parts:

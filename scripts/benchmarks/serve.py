@@ -27,6 +27,7 @@ from pathlib import Path
 from threading import Event
 
 from corpus import read_corpus
+from synthetic import Synthetic
 from tables import print_table
 
 from spamfilter import Filter, Label, Lesson
@@ -45,6 +46,7 @@ CONNECTIONS = 8
 ROUNDS = 3
 PROCESSES_TIMED = 500
 USERS = 1_000
+HUGE_FILE_BYTES = 45_000_000
 KILL_EVERY_SECONDS = 2
 
 Corpus = list[tuple[Label, bytes]]
@@ -143,10 +145,14 @@ def print_users(daemon: Daemon, corpus: Corpus) -> None:
     scans = [wire.request("CHECK", raw, user) for (_, raw), user in zip(corpus, cycle(users))]
     learning, _ = load(daemon.host.spamd, lessons, b"DidSet")
     scanning, _ = load(daemon.host.spamd, scans, b"Spam: ")
+    with_users = peak_megabytes(workers)
+    _, huge = next(Synthetic(corpus).attachments(HUGE_FILE_BYTES))
+    exchange(daemon.host.spamd, wire.request("CHECK", huge))
     print_table(
         ("Measure", "Figure"),
         ("A worker's peak memory", before),
-        (f"The same after serving {USERS:,} users' layers", peak_megabytes(workers)),
+        (f"The same after serving {USERS:,} users' layers", with_users),
+        (f"The same after a mail of {len(huge) / 1e6:.0f} MB", peak_megabytes(workers)),
         ("The learner's peak memory", peak_megabytes([learner])),
         ("Lessons/s, each a user's first", f"{learning:,.0f}"),
         ("Messages/s, each for another user", f"{scanning:,.0f}"),

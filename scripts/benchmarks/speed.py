@@ -6,48 +6,50 @@ The corpus is a folder with `ham/` and `spam/`. Needs bogofilter.
 """
 
 import argparse
-import compileall
+import random
 import shutil
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from peers import run
+from peers import compile_package, run
+from tables import print_table
 
-import spamfilter
+from spamfilter import Label
 
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 EXAMPLE = Path(__file__).resolve().parents[2] / "data" / "ham" / "newsletter.eml"
-RUNS = 7
+FOLDER_RUNS, STDIN_RUNS = 7, 31
+FEW = 2_000
+"""Messages of a folder on which start-up weighs more."""
+
+Row = tuple[str, ...]
 
 
-def speed_row(job: str, ours: Callable[[], object], peer: Callable[[], object]) -> str:
+def compared(job: str, ours: Callable[[], object], peer: Callable[[], object], runs: int) -> Row:
     """Time two jobs in turns, so that a busy moment hits both, and compare the medians."""
     seconds: tuple[list[float], list[float]] = ([], [])
-    for _ in range(RUNS):
+    for _ in range(runs):
         for action, times in zip((ours, peer), seconds, strict=True):
             start = time.perf_counter()
             action()
             times.append(time.perf_counter() - start)
     own, peers = map(statistics.median, seconds)
-    return f"| {job} | {own:.3f} s | {peers:.3f} s | {own / peers:.2f} |"
+    return job, f"{own:.3f} s", f"{peers:.3f} s", f"{own / peers:.2f}"
 
 
-def print_speed(corpus: Path, scratch: Path) -> None:
-    """Time whole processes."""
-    ham, spam, example = corpus / "ham", corpus / "spam", EXAMPLE.read_bytes()
-    model, wordlist = scratch / "model", scratch / "wordlist"
+def on_folders(name: str, corpus: Path, model: Path) -> Iterator[Row]:
+    """Train and classify. The model is left trained."""
+    ham, spam, wordlist = corpus / "ham", corpus / "spam", model.with_name("wordlist")
     bogofilter: list[str | Path] = ["bogofilter", "-C", "-d", wordlist]
-
-    def ours(*arguments: str | Path) -> Callable[[], object]:
-        return lambda: run([SPAMFILTER, *arguments, "--model", model], example)
 
     def train() -> None:
         shutil.rmtree(model, ignore_errors=True)
-        ours("train", "--spam", spam, "--ham", ham)()
+        run([SPAMFILTER, "train", "--spam", spam, "--ham", ham, "--model", model])
 
     def train_peer() -> None:
         shutil.rmtree(wordlist, ignore_errors=True)
@@ -55,29 +57,43 @@ def print_speed(corpus: Path, scratch: Path) -> None:
         run([*bogofilter, "-s", "-B", spam])
         run([*bogofilter, "-n", "-B", ham])
 
-    def classify_peer() -> None:
-        run([*bogofilter, "-T", "-B", ham, spam])
+    yield compared(f"`train` {name}; bogofilter", train, train_peer, FOLDER_RUNS)
+    classify = partial(run, [SPAMFILTER, "classify", ham, spam, "--model", model])
+    classify_peer = partial(run, [*bogofilter, "-T", "-B", ham, spam])
+    yield compared(f"`classify` {name}; bogofilter", classify, classify_peer, FOLDER_RUNS)
 
-    def import_numpy() -> None:
-        run([sys.executable, "-c", "import numpy"])
 
-    print("| Job, and its peer | spamfilter | Peer | Ratio |\n| --- | --- | --- | --- |")
-    print(speed_row("`train` the corpus; bogofilter", train, train_peer))
-    print(
-        speed_row("`classify` the corpus; bogofilter", ours("classify", ham, spam), classify_peer)
-    )
+def on_stdin(model: Path) -> Iterator[Row]:
+    """Start a process for one message."""
+    import_numpy = partial(run, [sys.executable, "-c", "import numpy"])
     for command in ("filter", "classify"):
-        print(speed_row(f"`{command}` on stdin; importing NumPy", ours(command), import_numpy))
+        ours = partial(run, [SPAMFILTER, command, "--model", model], EXAMPLE.read_bytes())
+        yield compared(f"`{command}` on stdin; importing NumPy", ours, import_numpy, STDIN_RUNS)
+
+
+def sample(corpus: Path, into: Path) -> Path:
+    """Copy some of a corpus."""
+    for label in Label:
+        (into / label).mkdir(parents=True)
+    for path in random.Random(0).sample(sorted(corpus.glob("*am/*")), FEW):
+        shutil.copy(path, into / path.parent.name)
+    return into
 
 
 def main() -> None:
     """Measure on the corpus that was named."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    # As installing does, whatever PYTHONDONTWRITEBYTECODE says.
-    compileall.compile_dir(Path(spamfilter.__file__).parent, quiet=1)
+    corpus = parser.parse_args().corpus
+    compile_package()
     with tempfile.TemporaryDirectory() as scratch:
-        print_speed(parser.parse_args().corpus, Path(scratch))
+        model = Path(scratch, "model")
+        print_table(
+            ("Job, and its peer", "spamfilter", "Peer", "Ratio"),
+            *on_folders(f"{FEW:,} messages", sample(corpus, Path(scratch, "few")), model),
+            *on_folders("the corpus", corpus, model),
+            *on_stdin(model),
+        )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,7 @@ def _values(hashed: Hashed) -> list[int]:
     return list(values.tolist())
 
 
+@lru_cache(maxsize=1024)
 def _as_word(token: bytes) -> str:
     """Return the longest word in a token, or the token if it is all punctuation."""
     text = token.decode(errors="ignore")

@@ -34,6 +34,12 @@ class Folder:
     def sync(self) -> None:
         """Fetch what other hosts have learned. A folder of its own has none."""
 
+    def version(self, user: bytes) -> object:
+        """Return what differs after any commit, and from the site's for a user with a layer."""
+        with database.explained(self.path, "read"):
+            connection = self._file.connection()
+            return connection and table.version(self.path, Ledger(connection, user))
+
     def find_all(self, user: bytes, identities: Sequence[bytes]) -> dict[bytes, Row]:
         """Tell how those of these messages were taught that are known."""
         with self.reading(user) as ledger:

@@ -17,6 +17,8 @@ from spamfilter.features.tokenizer import Features
 from spamfilter.store.records import SITE, Entry, State
 
 HASH_TYPE = "<u4"
+TABLE_NOTE = "table"
+"""Names the scoring table's file."""
 
 _ROW = (
     "id, label, inferred, tokenizer_version, size, error IS NULL,"
@@ -81,6 +83,16 @@ class Ledger:
     def set_note(self, name: str, value: str) -> None:
         """Write a fact about this folder."""
         self._run("REPLACE INTO notes VALUES (?, ?)", (name, value))
+
+    def glance(self) -> tuple[str | None, str | None, bool]:
+        """Read the site's summary, the table's name and whether a user has a layer, in one step."""
+        summary, table, has_layer = self._run(
+            "SELECT (SELECT json FROM states WHERE user = x''),"
+            " (SELECT value FROM notes WHERE name = ?),"
+            " EXISTS (SELECT 1 FROM states WHERE user = ? AND user != x'')",
+            (TABLE_NOTE, self.user),
+        ).fetchone()
+        return summary, table, bool(has_layer)
 
     def state(self) -> State:
         """Read the summary."""

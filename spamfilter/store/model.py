@@ -53,8 +53,16 @@ class Model:
 
     def classifier(self) -> Classifier:
         """Return a classifier for the latest commit. No later update changes it."""
+        if unchanged := self.unchanged_for(SITE):
+            return unchanged
         with self.folder.reading() as ledger:
             return self.classifier_in(ledger)
+
+    def unchanged_for(self, user: bytes) -> Classifier | None:
+        """Return the last classifier if it still serves this user, which one query can tell."""
+        if self._classifier and self._loaded == self.folder.version(user):
+            return self._lend(self._classifier)
+        return None
 
     def classifier_in(self, ledger: Ledger | None) -> Classifier:
         """Do the same inside a transaction."""
@@ -68,8 +76,11 @@ class Model:
                 sketches_of(ledger, of_all=of_all),
                 load_starter() if young and self._starter else None,
             )
+        return self._lend(self._classifier)
+
+    def _lend(self, classifier: Classifier) -> Classifier:
         # A copy, as our own would stay in `_lent` for ever.
-        lent = replace(self._classifier)
+        lent = replace(classifier)
         self._lent.add(lent)
         return lent
 
@@ -138,4 +149,4 @@ class Model:
         return self._counts
 
     def _version(self, ledger: Ledger | None) -> object:
-        return ledger and (ledger.summary(), table.signature(self.folder.path, ledger))
+        return ledger and table.version(self.folder.path, ledger)

@@ -11,19 +11,18 @@ from pathlib import Path
 import numpy as np
 
 from spamfilter.bayes.counts import SLOTS, Counts, Table
-from spamfilter.store.ledger import Ledger, Weighted
+from spamfilter.store.ledger import TABLE_NOTE, Ledger, Weighted
 
 TABLE_BYTES = SLOTS * 2 * np.int32().nbytes
 MAX_AHEAD_OF_TABLE = 32
 """Each reader adds this many changed messages itself, before a trainer rewrites the whole table."""
 
 _PREFIX = "table-"
-_NOTE = "table"
 
 
 def load_counts(folder: Path, ledger: Ledger) -> Counts:
     """Return counts equal to the ledger's sum. Changing them changes no file."""
-    name = ledger.note(_NOTE)
+    name = ledger.note(TABLE_NOTE)
     mapped = _map(folder / name) if name else None
     counts = Counts() if mapped is None else Counts(mapped)
     if name and mapped is None:
@@ -54,27 +53,29 @@ def save(folder: Path, ledger: Ledger, counts: Counts, *, is_outdated: bool) -> 
         if counts.table.any():
             name = f"{_PREFIX}{os.urandom(8).hex()}-{_checksum(counts.table)}"
             _write(folder / name, counts.table)
-        ledger.set_note(_NOTE, name)
+        ledger.set_note(TABLE_NOTE, name)
         ledger.mark_table_written()
 
 
-def signature(folder: Path, ledger: Ledger) -> object:
-    """Return what changes if the file is tampered with. Reading a cut mapping would crash."""
+def version(folder: Path, ledger: Ledger) -> object:
+    """Return what changes with the counts that a user sees. It needs no transaction."""
+    _, name, _ = glance = ledger.glance()
+    # Also if the file is tampered with, as reading a cut mapping would crash.
     with suppress(OSError):
-        if name := ledger.note(_NOTE):
+        if name:
             found = os.stat(f"{folder}/{name}")
-            return found.st_ino, found.st_size, found.st_mtime_ns
-    return None
+            return glance, found.st_ino, found.st_size, found.st_mtime_ns
+    return glance
 
 
 def size_bytes(ledger: Ledger) -> int:
     """Return the size of a model's table. There is none while all weights are zero."""
-    return TABLE_BYTES if ledger.note(_NOTE) else 0
+    return TABLE_BYTES if ledger.note(TABLE_NOTE) else 0
 
 
 def leftovers(folder: Path, ledger: Ledger) -> list[Path]:
     """List older tables and those of killed trainers. Deleting them needs the write lock."""
-    name = ledger.note(_NOTE)
+    name = ledger.note(TABLE_NOTE)
     return [path for path in folder.glob(f"{_PREFIX}*") if path.name != name]
 
 

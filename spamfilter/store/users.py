@@ -29,6 +29,8 @@ class UserModel:
 
     def classifier(self) -> Scorer:
         """Return a classifier for the latest commit."""
+        if unchanged := self._site.unchanged_for(self.user):
+            return unchanged
         with self.folder.reading(self.user) as ledger:
             site = self._site.classifier_in(ledger and Ledger(ledger.connection))
             if ledger is None or not any((own := ledger.state().weighed).values()):
