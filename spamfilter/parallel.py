@@ -18,8 +18,6 @@ BATCH_MESSAGES = 32
 """Spreads NumPy's cost for each call, while the arrays still fit the processor's cache."""
 BATCH_BYTES = 1 << 20
 _BATCHES_WORTH_WORKERS = 3
-_BATCHES_AHEAD = 24
-"""And one for each worker. They keep a worker busy while the caller commits."""
 
 
 def available_cores() -> int:
@@ -63,7 +61,7 @@ def _in_pool(
     from spamfilter.pool import Pool  # noqa: PLC0415 - a single message needs none
 
     waiting: deque[list[Tag]] = deque()
-    with closing(Pool(work, jobs - 1, _BATCHES_AHEAD + jobs)) as pool:
+    with closing(Pool(work, jobs - 1)) as pool:
         for tags, raws in batches:
             waiting.append(tags)
             for answers in pool.submit(raws):

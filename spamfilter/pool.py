@@ -8,6 +8,7 @@ pipes. So nobody blocks on a full pipe, and no thread is needed. With the thread
 import mmap
 import os
 import pickle
+import resource
 import select
 import signal
 from collections import deque
@@ -20,16 +21,23 @@ Answer = TypeVar("Answer")
 
 SLOT_BYTES = 3 << 20
 """A batch or an answer that is larger stays with this process."""
-_MAX_SLOTS = 128
-_FAILED = 128  # is added to a slot's number
+MAX_HELPERS = 15
+"""One process cannot read mail quickly enough for more."""
+_SPARE_SLOTS = 24
+"""Beside one for each process. They keep a helper busy while the caller commits."""
+_FAILED = 0x80  # is added to a slot's number, which travels as one byte
+_ORPHAN_MILLISECONDS = 200
 
 
 class Pool(Generic[Batch, Answer]):
     """Whoever is idle takes the next batch: a helper, or this process while it waits."""
 
-    def __init__(self, work: Callable[[Batch], Answer], helpers: int, slots: int) -> None:
+    def __init__(self, work: Callable[[Batch], Answer], helpers: int) -> None:
+        helpers, spare_slots = min(helpers, MAX_HELPERS), _SPARE_SLOTS
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            helpers, spare_slots = min(helpers, 2), 2  # slots take address space, used or not
         self._work = work
-        self._slots = [mmap.mmap(-1, SLOT_BYTES) for _ in range(min(slots, _MAX_SLOTS))]
+        self._slots = [mmap.mmap(-1, SLOT_BYTES) for _ in range(1 + helpers + spare_slots)]
         self._free = list(range(len(self._slots)))
         self._open: deque[int] = deque()
         self._batches: dict[int, Batch] = {}
@@ -72,8 +80,8 @@ class Pool(Generic[Batch, Answer]):
         slot = self._open.popleft()
         while slot not in self._answers:
             if not self._collect(timeout=0):
-                if ticket := self._take_ticket():
-                    self._do(ticket[0])
+                if (waiting := self._take_ticket()) is not None:
+                    self._do(waiting)
                 else:
                     self._collect(timeout=None)
         self._free.append(slot)
@@ -86,7 +94,7 @@ class Pool(Generic[Batch, Answer]):
         """Take the answers that helpers have finished, and tell whether there were any."""
         ready = _readable(*self._helpers, timeout=timeout)
         for reports in ready:
-            if not (finished := os.read(reports, _MAX_SLOTS)):
+            if not (finished := os.read(reports, len(self._slots))):
                 raise RuntimeError("a worker process died")
             for slot in finished:
                 if slot >= _FAILED:
@@ -96,18 +104,18 @@ class Pool(Generic[Batch, Answer]):
                     del self._batches[slot]
         return bool(ready)
 
-    def _take_ticket(self) -> bytes | None:
-        """Return a slot's number, None if there is no work, or nothing once the pool has gone."""
+    def _take_ticket(self) -> int | None:
+        """Return the slot of a batch that nobody has begun, if there is one."""
         try:
-            return os.read(self._tickets, 1)
+            return os.read(self._tickets, 1)[0]
         except BlockingIOError:
             return None
 
     def _fork(self) -> None:
-        reports, new_reports = os.pipe()
+        parent, (reports, new_reports) = os.getpid(), os.pipe()
         try:
             if not (pid := os.fork()):
-                self._help(new_reports)
+                self._help(parent, new_reports)
         except OSError:
             os.close(reports)
             raise
@@ -115,18 +123,17 @@ class Pool(Generic[Batch, Answer]):
             os.close(new_reports)
         self._helpers[reports] = pid
 
-    def _help(self, reports: int) -> NoReturn:
+    def _help(self, parent: int, reports: int) -> NoReturn:
         try:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports Ctrl-C, once
-            os.close(self._new_tickets)
-            while (ticket := self._take_ticket()) != b"":
-                if ticket is None:
-                    _readable(self._tickets, timeout=None)
+            while os.getppid() == parent:
+                if (slot := self._take_ticket()) is None:
+                    _readable(self._tickets, timeout=_ORPHAN_MILLISECONDS)
                     continue
-                memory, is_done = self._slots[ticket[0]], False
+                memory, is_done = self._slots[slot], False
                 with suppress(Exception):
                     is_done = _store(self._work(pickle.loads(memory)), memory)
-                os.write(reports, ticket if is_done else bytes([ticket[0] + _FAILED]))
+                os.write(reports, bytes([slot if is_done else slot + _FAILED]))
         finally:
             os._exit(os.EX_OK)
 

@@ -1,6 +1,7 @@
 """The `spamfilter` command as Typer sees it."""
 
 import os
+import re
 from typing import Annotated
 
 import typer
@@ -35,7 +36,8 @@ def run(arguments: list[str]) -> int:
 
 def _refuse_extra_spam(arguments: list[str]) -> None:
     """In `--spam junk/*`, all paths but the first would be Maildirs, and so ham."""
-    for option, following in zip(arguments, arguments[2:], strict=False):
+    words = [part for word in arguments for part in re.split("(?<=^--spam)=", word)]
+    for option, following in zip(words, words[2:], strict=False):
         if option == "--spam" and not following.startswith("-"):
             raise UsageError(
                 f"--spam takes one path, but {following} follows it; "

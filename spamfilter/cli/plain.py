@@ -7,6 +7,7 @@ Each returns the exit code, or None to leave other options, help and mistakes to
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from spamfilter.cli.arguments import CHECK_FLAG, JSON_FLAG, parse_flags
@@ -14,10 +15,15 @@ from spamfilter.cli.settings.common import CLASSIFYING, LEARNING, LOCATING, SCOR
 from spamfilter.cli.settings.kinds import Setting
 from spamfilter.cli.settings.resolve import Settings
 
+_LABEL_FLAGS = ("--spam", "--ham")
+
 
 def run(command: str, arguments: Sequence[str]) -> int | None:
     """Run a command, if it and its arguments are plain."""
     if command not in _COMMANDS:
+        return None
+    # In `--spam $UNSET --json MAILDIR`, taking `--json` out would make the Maildir spam.
+    if not _are_paths([word for option, word in pairwise(arguments) if option in _LABEL_FLAGS]):
         return None
     action, table = _COMMANDS[command]
     flags, others = parse_flags(arguments, table)
@@ -57,8 +63,8 @@ def _train(words: list[str], settings: Settings, as_json: bool) -> int | None:
     from spamfilter.cli.commands import train
     from spamfilter.cli.sources import sources_of
 
-    paths: dict[str, list[str]] = {"--spam": [], "--ham": []}
-    while words[1:] and words[0] in paths and _are_paths(words[1:2]):
+    paths: dict[str, list[str]] = {flag: [] for flag in _LABEL_FLAGS}
+    while words[1:] and words[0] in paths:
         option, path, *words = words
         paths[option].append(path)
     if not _are_paths(words) or (words and paths["--spam"]):

@@ -38,6 +38,14 @@ class Header(NamedTuple):
     """The fields that the sender's own software wrote."""
 
 
+class _Role(NamedTuple):
+    label: str
+    """Empty for a field that is not evidence."""
+    reshape: Callable[[str], str] | None = None
+    is_own: bool = False
+    """The sender wrote it."""
+
+
 def gather_header(fields: Fields) -> Header:
     """Collect the evidence of a decoded header."""
     subjects: list[str] = []
@@ -58,9 +66,8 @@ def gather_header(fields: Fields) -> Header:
 def _within_budget(fields: Fields) -> Fields:
     """Plain values may keep their white space, as it only parts their tokens."""
     if len(fields) > MAX_FIELDS:
-        roles = [(_role(field[0]), field) for field in fields]
-        roles.sort(key=lambda entry: not entry[0][2])
-        fields = [field for (label, _, _), field in roles if label][:MAX_FIELDS]
+        fields = [field for field in fields if _role(field[0]).label]
+        fields = sorted(fields, key=lambda field: not _role(field[0]).is_own)[:MAX_FIELDS]
     values = [value for _, value in fields]
     if max(map(len, values), default=0) <= MAX_FIELD_CHARACTERS and not unusual("".join(values)):
         return fields
@@ -73,18 +80,17 @@ def _within_budget(fields: Fields) -> Fields:
 
 
 @lru_cache(maxsize=1024)
-def _role(field_name: str) -> tuple[str, Callable[[str], str] | None, bool]:
-    """Return a field's label if it is evidence, how to reshape it, and if it is the sender's."""
+def _role(field_name: str) -> _Role:
     name = field_name.lower().rstrip()
     label = "" if is_annotation(name) else _NOT_ALPHANUMERIC.sub("", name)[:MAX_FIELD_CHARACTERS]
     if label == "subject":
-        return label, _without_tags, True
+        return _Role(label, _without_tags, is_own=True)
     if label in _AUTHOR_FIELDS:
-        return label, _single_spaced, True
+        return _Role(label, _single_spaced, is_own=True)
     # Junk folders are recent and archives old, so dates would teach that new mail is spam.
     if label.endswith("received"):
-        return label, _without_date, False
-    return label, _date_shape if label.endswith(("date", "time")) else None, False
+        return _Role(label, _without_date)
+    return _Role(label, _date_shape if label.endswith(("date", "time")) else None)
 
 
 def _single_spaced(value: str) -> str:

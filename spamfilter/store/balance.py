@@ -5,7 +5,9 @@ rehearsed after it. When the model has moved too far that way, a refit chooses a
 A refit depends only on which messages have which label, so neither order nor mistakes outlive it.
 """
 
+from bisect import bisect
 from collections.abc import Container
+from itertools import accumulate
 from typing import NamedTuple
 
 from spamfilter.bayes import trainer
@@ -13,7 +15,7 @@ from spamfilter.bayes.counts import Counts, Weights
 from spamfilter.bayes.verdict import Label
 from spamfilter.store import database
 from spamfilter.store.ledger import Ledger, Row
-from spamfilter.store.records import State
+from spamfilter.store.records import FEATURES_ROW_BYTES, State
 from spamfilter.store.table import TABLE_BYTES
 from spamfilter.store.update import Update
 
@@ -30,6 +32,8 @@ SKEW_LEFT = 0.8
 """After a message of the other class, since a mixed stream corrects itself."""
 PRUNED_TO, PRUNED_ENOUGH = 0.8, 0.9
 """Of the room under the cap: the aim, and the point up to which no weight is given up for it."""
+SPARED_SHARE = 0.25
+"""Of a class's room."""
 
 
 class Refit(NamedTuple):
@@ -143,6 +147,15 @@ class SiteUpdate(Update):
             self.state.weight -= sum(row.weights)
             self.state.removed += sum(row.weights)
             self._lost_weight = True
+
+    def _pruning_order(self, label: Label, room_bytes: float) -> list[Row]:
+        """Spare a random sample, as what is easy now may be needed beside mail still to come."""
+        rows = super()._pruning_order(label, room_bytes)
+        sizes = {row.id: row.size + FEATURES_ROW_BYTES for row in rows}
+        members = self.ledger.shuffled(label)
+        count = bisect(list(accumulate(map(sizes.__getitem__, members))), SPARED_SHARE * room_bytes)
+        spared = set(members[:count])
+        return sorted(rows, key=lambda row: row.id in spared)
 
     def _make_up_for_loss(self, allowed_share: float) -> None:
         """Readers must never see much weight taken out and the balance not restored."""

@@ -59,7 +59,10 @@ class Model:
             return self.classifier_in(ledger)
 
     def unchanged_for(self, user: bytes) -> Classifier | None:
-        """Return the last classifier if it still serves this user, which one query can tell."""
+        """Return the last classifier if it still serves this user, which one query can tell.
+
+        Our version is the site's, so it never equals that of a user who has a layer.
+        """
         if self._classifier and self._loaded == self.folder.version(user):
             return self._lend(self._classifier)
         return None

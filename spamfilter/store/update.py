@@ -42,9 +42,9 @@ class Update:
         return old is not None
 
     def _prune(self, room_bytes: float, *, only_weightless: bool = False) -> None:
-        """Drop the features of the lightest messages, always from the class that takes more."""
+        """Drop the features of messages, always from the class that takes more."""
         state = self.state
-        queues = {label: self.ledger.lightest_first(label)[::-1] for label in Label}
+        queues = {label: self._pruning_order(label, room_bytes / 2)[::-1] for label in Label}
         sizes = {label: sum(row.size for row in queues[label]) for label in Label}
         allowed = int(MAX_IDENTITY_SHARE * room_bytes / ROW_BYTES)
 
@@ -63,6 +63,9 @@ class Update:
             state.pruned_at = int(time.time())
         for row in self.ledger.oldest_pruned(surplus()) if surplus() else ():
             self._delete(row)
+
+    def _pruning_order(self, label: Label, room_bytes: float) -> list[Row]:  # noqa: ARG002
+        return self.ledger.lightest_first(label)
 
     def _delete(self, row: Row) -> None:
         self._take_out(row)

@@ -134,3 +134,8 @@ def test_a_url_is_not_taken_for_a_folder_or_echoed():
     done = spamfilter("train", "--ham", HAM, "--model", "mysql://user:secret@localhost/spam")
     assert_one_line_error(done, 78, "URL")
     assert b"secret" not in done.stderr
+
+
+def test_a_closed_standard_output_is_an_output_error():
+    done = spamfilter("classify", stdin=b"Subject: hi\n", preexec_fn=lambda: os.close(1))
+    assert_one_line_error(done, 74, "output failed")

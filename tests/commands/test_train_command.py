@@ -204,3 +204,12 @@ def test_spam_is_not_taken_for_ham_for_want_of_a_label(location, arguments):
     folder("caught", SPAM[2:])
     assert_one_line_error(spamfilter("train", *arguments), 64, "--spam")
     assert not location.exists()
+
+
+@pytest.mark.parametrize(
+    "words", [("--spam", "--json"), ("--spam", "--user", "reader"), ("--spam=junk.eml",)]
+)
+def test_a_slip_after_the_spam_option_teaches_nothing(words, location):
+    write("junk.eml", mails("spam", 1)[0])
+    assert spamfilter("train", *words, maildir("Maildir", mails("ham", 3))).returncode in (64, 66)
+    assert not location.exists()

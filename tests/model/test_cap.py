@@ -83,3 +83,12 @@ def test_users_take_no_room_from_the_site(location):
             teach(model.for_user(name), spam=SPAM[100:500])
         model.learn(HAM[100], "ham")
         assert model.status().pruned == {"ham": 0, "spam": 0}
+
+
+def test_a_random_sample_outlives_a_flood_of_hard_mail(location):
+    hard = mails("ham", 2400, first=10_000)  # under both labels, so all of it weighs
+    with Filter(location, max_megabytes=25) as model:
+        teach(model, ham=HAM[:300], spam=SPAM[:300])
+        teach(model, ham=hard[::2], spam=hard[1::2])
+        for raws in (HAM[:300] + hard[::2], SPAM[:300] + hard[1::2]):
+            assert all(stored_size(model, raw) for raw in sorted(raws, key=identify)[:40])

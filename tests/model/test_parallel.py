@@ -87,3 +87,12 @@ def test_workers_end_with_a_killed_parent():
     # The workers hold the pipe, so this returns only when they have gone.
     done = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=False)
     assert done.returncode == -signal.SIGKILL
+
+
+def test_many_jobs_fit_in_a_small_address_space_and_few_files():
+    program = (
+        "import resource as r; from spamfilter.parallel import map_messages\n"
+        "r.setrlimit(r.RLIMIT_AS, (70 << 20,) * 2); r.setrlimit(r.RLIMIT_NOFILE, (32, 32))\n"
+        "for _ in map_messages(list, enumerate([b'x'] * 2000), 300): open('/dev/null').close()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -61,7 +61,7 @@ def test_it_knows_its_mail_and_learns_more(stored):
 
 def test_it_forgets(stored):
     with Filter(stored, starter=False) as model:
-        assert model.for_user("reader").forget_many(mail("reported")) == 2
+        assert model.for_user("Reader").forget_many(mail("reported")) == 2
         assert model.forget_many(mail("spam")[:4] + mail("unseen")) == 4
         assert_counts_equal_ledger(stored)
         assert model.forget_many(mail("spam") + mail("ham")) == 44

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from spamfilter.errors import OutputError, SpamfilterError
+from spamfilter.errors import OutputError, SpamfilterError, cause_of
 
 
 def printable(text: str) -> str:
@@ -25,6 +25,8 @@ def warn(message: str) -> None:
 @contextmanager
 def output_checked() -> Iterator[None]:
     """Flush standard output at the end, and raise `OutputError` if writing to it fails."""
+    # Without a standard output, one that cannot be written fails like any other.
+    sys.stdout = sys.stdout or open(os.devnull)  # noqa: SIM115
     try:
         yield
         sys.stdout.flush()
@@ -32,7 +34,7 @@ def output_checked() -> Iterator[None]:
         # Otherwise Python fails again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise OutputError(
-            f"input or output failed ({error.strerror}); check the free space and try again"
+            f"input or output failed ({cause_of(error)}); check the free space and try again"
         ) from error
 
 

@@ -37,4 +37,5 @@ def progress(activity: str, total: Callable[[], int]) -> Iterator[Advance]:
         next_redraw = time.monotonic() + _REDRAW_SECONDS
 
     with bar:
+        console.show_cursor()  # or a kill would leave it hidden
         yield advance

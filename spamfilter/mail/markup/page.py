@@ -62,7 +62,7 @@ def render(source: str, budget: Budget) -> Page:
             reader.read(piece, is_first=not number)
     links = reader.links
     runs = [link for link, _ in groupby(links)]
-    if len(runs) < len(links) > source.count("<a") + source.count("<A"):
+    if len(runs) < len(links) and len(links) > source.count("<a") + source.count("<A"):
         links = runs  # one was left open, and so copied
     hidden = IGNORABLE.sub("", "".join("".join(reader.hidden).split()))
     layout = _layout(reader.elements, source[:_OPENING_CHARACTERS].lower())
