@@ -23,7 +23,7 @@ SLOT_BYTES = 3 << 20
 """A batch or an answer that is larger stays with this process."""
 MAX_HELPERS = 15
 """One process cannot read mail quickly enough for more."""
-_SPARE_SLOTS = 24
+_SPARE_SLOTS = 48
 """Beside one for each process. They keep a helper busy while the caller commits."""
 _FAILED = 0x80  # is added to a slot's number, which travels as one byte
 _ORPHAN_MILLISECONDS = 200

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from spamfilter.bayes import trainer
 from spamfilter.bayes.counts import Counts, Weights
 from spamfilter.bayes.verdict import Label
+from spamfilter.features.tokenizer import Features
 from spamfilter.store import database
 from spamfilter.store.ledger import Ledger, Row
-from spamfilter.store.records import FEATURES_ROW_BYTES, State
+from spamfilter.store.records import FEATURES_ROW_BYTES, Entry, State
 from spamfilter.store.table import TABLE_BYTES
 from spamfilter.store.update import Update
 
@@ -62,24 +63,25 @@ def _many_wait(state: State) -> bool:
 class SiteUpdate(Update):
     """Changes the ledger, its summary and the counts together."""
 
-    def __init__(self, ledger: Ledger, state: State, counts: Counts) -> None:
+    def __init__(self, ledger: Ledger, state: State, counts: Counts, *, settle: bool) -> None:
         super().__init__(ledger, state)
+        self._settles = settle
         self.counts = counts
         self._lost_weight = False
         self.table_is_outdated = False
         """The table's file holds weight that the ledger no longer has."""
 
-    def finish(self, *, settle: bool, erase: bool) -> None:
+    def finish(self, *, erase: bool) -> None:
         """Leave a model that is safe to read, and under its cap. A refit may still be due."""
         state = self.state
         # The rehearsal that a forgotten message caused is a trace of it.
         self._make_up_for_loss(0 if erase else MAX_REMOVED)
         room = state.max_megabytes * 1_000_000 - TABLE_BYTES - database.MAX_LOG_BYTES
-        if settle:
+        if self._settles:
             self._weigh_waiting()
         if state.stored_bytes > room:
             self._fit_into(room)
-        if settle:  # until then, new messages will fill the free pages
+        if self._settles:  # until then, new messages will fill the free pages
             database.shrink(self.ledger.connection)
 
     def weigh(self, row_ids: Container[int]) -> None:
@@ -92,6 +94,21 @@ class SiteUpdate(Update):
         """Take the weights of a refit that began before this transaction."""
         kept = {row_id for label in Label for row_id in self.ledger.shuffled(label)}
         self._adopt(new if kept.issuperset(new.fit.weighings) else refit(self.ledger))
+
+    def _add(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> None:
+        """In a long run, do not write the features that the next pruning would drop."""
+        label, state = entry.label, self.state
+        # Pruning takes the weightless by identity, from the top.
+        place = 1 - int.from_bytes(identity) / 256 ** len(identity)
+        is_doomed = place * state.messages[label] < state.pruned[label]
+        if is_doomed and not self._settles and self._is_easy(features, label):
+            self.ledger.insert_pruned(identity, entry)
+            state.pruned[label] += 1
+        else:
+            super()._add(identity, entry, features, sketch)
+
+    def _is_easy(self, features: Features, label: Label) -> bool:
+        return not trainer.error_of(self.counts.score(features), label)
 
     def _refit(self) -> None:
         self._adopt(refit(self.ledger))
@@ -179,7 +196,7 @@ class SiteUpdate(Update):
             easy = [
                 (row_id, trainer.Weighing())
                 for row_id in self.ledger.waiting(label)
-                if not trainer.error_of(self.counts.score(self.ledger.features(row_id)), label)
+                if self._is_easy(self.ledger.features(row_id), label)
             ]
             self.ledger.add_weighings(easy)
             self.state.waiting[label] -= len(easy)

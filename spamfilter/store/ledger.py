@@ -169,13 +169,13 @@ class Ledger:
     def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> int:
         """Record a message, not yet weighed, and return its id."""
         hashes = features.astype(HASH_TYPE, copy=False).tobytes()
-        row_id = self._run(
-            "INSERT INTO messages (user, identity, label, inferred, tokenizer_version, learned_at,"
-            " size) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (self.user, identity, *entry, int(time.time()), len(hashes)),
-        ).lastrowid
+        row_id = self._insert(identity, entry, len(hashes), None)
         self._run("INSERT INTO features VALUES (?, ?, ?)", (row_id, sketch, hashes))
-        return int(row_id or 0)
+        return row_id
+
+    def insert_pruned(self, identity: bytes, entry: Entry) -> None:
+        """Record only that a message was learned, and as what."""
+        self._insert(identity, entry, 0, 0)
 
     def confirm(self, row_id: int) -> None:
         """Record that the user gave the label that had been inferred."""
@@ -290,6 +290,14 @@ class Ledger:
             "UPDATE messages SET header_in_table = header_weight,"
             f" content_in_table = content_weight WHERE {_AHEAD}"
         )
+
+    def _insert(self, identity: bytes, entry: Entry, size: int, error: int | None) -> int:
+        row_id = self._run(
+            "INSERT INTO messages (user, identity, label, inferred, tokenizer_version, learned_at,"
+            " size, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (self.user, identity, *entry, int(time.time()), size, error),
+        ).lastrowid
+        return int(row_id or 0)
 
     def _ids(self, label: Label, clauses: str, *values: int) -> list[int]:
         rows = self._run(f"SELECT id {_KEPT} {clauses}", (self.user, label, *values))

@@ -128,10 +128,10 @@ class Model:
                 if any(lent.counts is self._counts for lent in self._lent):
                     self._counts = None  # work on counts of our own
                 counts = self._catch_up(ledger)
-                update = SiteUpdate(ledger, self._state, counts)
+                update = SiteUpdate(ledger, self._state, counts, settle=settle)
                 self._state.max_megabytes = self._max_megabytes or self._state.max_megabytes
                 yield update
-                update.finish(settle=settle, erase=erase)
+                update.finish(erase=erase)
                 self._counts = update.counts
                 is_outdated = update.table_is_outdated
                 table.save(self.folder.path, ledger, self._counts, is_outdated=is_outdated)

@@ -29,10 +29,8 @@ class Update:
             return
         if old:
             self._delete(old)
-        self.added.append(self.ledger.insert(identity, entry, features, sketch))
+        self._add(identity, entry, features, sketch)
         self.state.messages[entry.label] += 1
-        self.state.waiting[entry.label] += 1
-        self.state.feature_bytes += features.nbytes
 
     def forget(self, identity: bytes) -> bool:
         """Remove a message, and tell whether it was known."""
@@ -40,6 +38,11 @@ class Update:
         if old:
             self._delete(old)
         return old is not None
+
+    def _add(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> None:
+        self.added.append(self.ledger.insert(identity, entry, features, sketch))
+        self.state.waiting[entry.label] += 1
+        self.state.feature_bytes += features.nbytes
 
     def _prune(self, room_bytes: float, *, only_weightless: bool = False) -> None:
         """Drop the features of messages, always from the class that takes more."""

@@ -92,3 +92,18 @@ def test_a_random_sample_outlives_a_flood_of_hard_mail(location):
         teach(model, ham=hard[::2], spam=hard[1::2])
         for raws in (HAM[:300] + hard[::2], SPAM[:300] + hard[1::2]):
             assert all(stored_size(model, raw) for raw in sorted(raws, key=identify)[:40])
+
+
+def test_a_long_run_records_easy_mail_at_the_cap_without_its_features(store, monkeypatch):
+    monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 50)
+    later = mails("ham", 200, first=20_000)
+    with Filter(store, max_megabytes=25) as model:
+        teach(model, ham=HAM, spam=SPAM)
+    with Filter(store, max_megabytes=30) as model:  # so that no pruning is due
+        before = model.status().pruned["ham"]
+        teach(model, ham=later)
+        dropped = [raw for raw in later if not stored_size(model, raw)]
+        assert model.status().pruned["ham"] - before == len(dropped) > 10
+        assert called_spam(model, dropped) == 0
+        assert model.forget_many(later) == 200
+    assert_counts_equal_ledger(store)
