@@ -96,7 +96,8 @@ def test_a_random_sample_outlives_a_flood_of_hard_mail(location):
 
 def test_a_long_run_records_easy_mail_at_the_cap_without_its_features(store, monkeypatch):
     monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 50)
-    later = mails("ham", 200, first=20_000)
+    bodies = [raw.partition(b"\n\n")[2] for raw in HAM]
+    later = [b"".join(bodies[start : start + 8]) for start in range(120)]
     with Filter(store, max_megabytes=25) as model:
         teach(model, ham=HAM, spam=SPAM)
     with Filter(store, max_megabytes=30) as model:  # so that no pruning is due
@@ -105,5 +106,5 @@ def test_a_long_run_records_easy_mail_at_the_cap_without_its_features(store, mon
         dropped = [raw for raw in later if not stored_size(model, raw)]
         assert model.status().pruned["ham"] - before == len(dropped) > 10
         assert called_spam(model, dropped) == 0
-        assert model.forget_many(later) == 200
+        assert model.forget_many(later) == len(later)
     assert_counts_equal_ledger(store)
