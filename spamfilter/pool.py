@@ -1,8 +1,8 @@
 """Share batches between this process and forked helpers, and collect their answers in order.
 
 A batch and then its answer lie in a slot of shared memory, and only the slots' numbers pass through
-pipes. So nobody blocks on a full pipe, and no thread is needed. With the threads and pipes of
-`concurrent.futures`, classifying a folder takes a tenth longer.
+pipes. So nobody blocks on a full pipe, and no thread is needed. `concurrent.futures` would copy
+each batch through a pipe, and leave this process to wait.
 """
 
 import mmap
