@@ -28,6 +28,9 @@ __all__ = ["Filter", "Lesson", "Outcome", "Status"]
 
 Tag = TypeVar("Tag")
 
+CLUES = 15
+"""Of an explanation, by default."""
+
 
 class Filter:
     """A spam filter on the model at `location`: a folder that learning creates, or a URL.
@@ -143,7 +146,7 @@ class Filter:
         for tag, log_odds in map_messages(score, messages, jobs):
             yield tag, self._cutoffs.decide(log_odds)
 
-    def explain(self, raw: bytes | str, clues: int = 15) -> "Explanation":
+    def explain(self, raw: bytes | str, clues: int = CLUES) -> "Explanation":
         """Give the verdict with its prior, its strongest clues and the rest, which add up to it."""
         from spamfilter.bayes.explanation import explain  # noqa: PLC0415 - SciPy is slow to load
 

@@ -100,14 +100,13 @@ def forget(model: "Model | UserModel", raws: Iterable[bytes]) -> int:
 
 
 def _checked(lessons: Iterable[tuple[Tag, Lesson]]) -> Iterator[tuple[tuple[Tag, Entry], bytes]]:
-    entries: dict[tuple[str, bool], Entry] = {
-        (label, inferred): Entry(label, inferred) for label in Label for inferred in (False, True)
-    }
     for tag, (raw, label, inferred) in lessons:
         if not raw or raw.isspace():
             raise NotMailError("the message is empty; pass the bytes of a whole message")
-        if not (entry := entries.get((label, bool(inferred)))):
-            raise ValueError(f"{label!r} is not a label; use 'ham' or 'spam'")
+        try:
+            entry = Entry(Label(label), bool(inferred))
+        except ValueError:
+            raise ValueError(f"{label!r} is not a label; use 'ham' or 'spam'") from None
         yield (tag, entry), raw
 
 

@@ -18,7 +18,7 @@ from spamfilter.bayes.counts import (
 )
 from spamfilter.bayes.method import BERNOULLI, Method
 from spamfilter.bayes.verdict import Label
-from spamfilter.features.tokenizer import Features
+from spamfilter.features.tokenizer import Features, as_set
 
 ByClass = NDArray[np.float64]
 """A (ham, spam) pair."""
@@ -26,8 +26,7 @@ ByClass = NDArray[np.float64]
 
 def distinct_slots(features: Features) -> Features:
     """Count features that share a slot as one, since a word is present or not."""
-    slots = np.sort(slots_of(features).astype(np.uint32))  # several times as quick as `np.unique`
-    return np.append(slots[:1], slots[1:].compress(slots[1:] != slots[:-1]))
+    return as_set(slots_of(features).astype(np.uint32))
 
 
 def _is_known(rows: Table) -> NDArray[np.bool_]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+from spamfilter.durability import sync_folder
 from spamfilter.errors import OutputError
 
 
@@ -27,8 +28,7 @@ def private_replacement(path: str) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
-        os.fsync(descriptor := os.open(target.parent, os.O_RDONLY))
-        os.close(descriptor)
+        sync_folder(target.parent)
     except OSError as error:
         raise OutputError(
             f"cannot write {path} ({error.strerror}); check its folder, permissions and free space"

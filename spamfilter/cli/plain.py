@@ -44,11 +44,12 @@ def _classify(words: list[str], settings: Settings, as_json: bool) -> int | None
 
 
 def _explain(words: list[str], settings: Settings, as_json: bool) -> int | None:
+    from spamfilter.api import CLUES
     from spamfilter.cli.commands import explain
 
     if words[1:] or not _are_paths(words):
         return None
-    return explain.run(words[0] if words else "-", settings, clues=explain.CLUES, as_json=as_json)
+    return explain.run(words[0] if words else "-", settings, clues=CLUES, as_json=as_json)
 
 
 def _forget(words: list[str], settings: Settings, as_json: bool) -> int | None:

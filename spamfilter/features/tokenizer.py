@@ -77,7 +77,7 @@ def tokenize(raws: Sequence[bytes]) -> list[Features]:
         return []
     families = hash_texts(texts_of(raws))
     return [
-        _as_set(np.concatenate([values[bounds[i] : bounds[i + 1]] for values, bounds in families]))
+        as_set(np.concatenate([values[bounds[i] : bounds[i + 1]] for values, bounds in families]))
         for i in range(len(raws))
     ]
 
@@ -132,10 +132,10 @@ def sender(features: Features) -> Features:
     return features[features.searchsorted(_FIRST_SENDER) : features.searchsorted(_FIRST_CONTENT)]
 
 
-def _as_set(hashes: NDArray[np.uint32]) -> Features:
-    # Several times quicker than np.unique on arrays of this size.
+def as_set(hashes: NDArray[np.uint32]) -> Features:
+    """Sort in place and drop repeats: several times quicker than `np.unique` at this size."""
     hashes.sort()
     is_new = np.empty(len(hashes), np.bool_)
-    is_new[0] = True
+    is_new[:1] = True
     np.not_equal(hashes[1:], hashes[:-1], out=is_new[1:])
     return hashes.compress(is_new)

@@ -1,5 +1,6 @@
 """What a protocol asks of the server. A protocol turns bytes into these, and touches no socket."""
 
+import io
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -51,12 +52,13 @@ class Conversation(ABC):
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._buffer = bytearray()
+        self._message = io.BytesIO()  # which gives its bytes up without a copy
         self._has_ended = False
 
     @property
     def held_bytes(self) -> int:
         """How much of the client's data is in memory."""
-        return len(self._buffer)
+        return len(self._buffer) + self._message.tell()
 
     @property
     def is_idle(self) -> bool:
@@ -76,3 +78,8 @@ class Conversation(ABC):
     @abstractmethod
     def next_event(self) -> Event | None:
         """Return what to do, or None for more bytes. May raise `ProtocolError`."""
+
+    def _take_message(self) -> bytes:
+        """Return the message so far, and start an empty one."""
+        raw, self._message = self._message.getvalue(), io.BytesIO()
+        return raw

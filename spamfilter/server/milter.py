@@ -3,7 +3,6 @@
 A packet is a 32-bit length, a command byte and a payload. Mail stays bytes throughout.
 """
 
-import io
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -62,16 +61,11 @@ class Milter(Conversation):
         self._start_message()
 
     def _start_message(self) -> None:
-        self._raw = io.BytesIO()  # which gives its bytes up without a copy
+        self._take_message()
         self._has_begun = self._in_body = False
         self._forged: Counter[bytes] = Counter()
         self._recipient: bytes | None = None
         self._queue_id = b""
-
-    @property
-    def held_bytes(self) -> int:
-        """How much of the client's data is in memory."""
-        return super().held_bytes + self._raw.tell()
 
     @property
     def is_idle(self) -> bool:
@@ -126,8 +120,7 @@ class Milter(Conversation):
             case b"E":
                 self._on_step(b"B", payload)
                 layer = self._policy.layer(_text(self._recipient or b""))
-                raw, self._raw = self._raw.getvalue(), io.BytesIO()
-                return Scan(raw, layer, _text(self._queue_id))
+                return Scan(self._take_message(), layer, _text(self._queue_id))
             case b"A" | b"K":
                 self._start_message()
             case b"Q":
@@ -169,7 +162,7 @@ class Milter(Conversation):
 
     def _keep(self, data: bytes) -> None:
         """Past the limit, the message is judged by its beginning."""
-        self._raw.write(data[: self._policy.max_message_bytes - self._raw.tell()])
+        self._message.write(data[: self._policy.max_message_bytes - self._message.tell()])
 
     @property
     def _keeps_space(self) -> bool:

@@ -3,7 +3,6 @@
 A connection carries one request: `VERB SPAMC/1.5`, header lines, an empty line and the message.
 """
 
-import io
 import math
 import os
 import re
@@ -67,13 +66,7 @@ class Spamd(Conversation):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
         self._request: _Request | None = None
-        self._message = io.BytesIO()  # which gives its bytes up without a copy
         self._raw = b""
-
-    @property
-    def held_bytes(self) -> int:
-        """How much of the client's data is in memory."""
-        return super().held_bytes + self._message.tell()
 
     @property
     def is_idle(self) -> bool:
@@ -153,7 +146,7 @@ class Spamd(Conversation):
                 raise _error("the message is shorter than its Content-length")
             return None
         self._message.truncate(request.length)
-        raw, self._message = self._message.getvalue(), io.BytesIO()
+        raw = self._take_message()
         return self._inflate(raw) if "compress" in request.fields else raw
 
     def _inflate(self, compressed: bytes) -> bytes:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from msgspec.structs import astuple
 
+from spamfilter.durability import sync_folder
 from spamfilter.errors import ModelBusyError, ModelError, OutputError, UsageError
 from spamfilter.store import database, portable, table, transfer
 from spamfilter.store.folder import Folder
@@ -98,11 +99,7 @@ def _move_model(draft: Path, path: Path) -> None:
     for file in draft.iterdir():
         if file.name != database.LEDGER_NAME:
             file.replace(path / file.name)
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_folder(path)
 
 
 def _fill(path: Path, ledger: Ledger, lines: Lines) -> None:

@@ -21,11 +21,9 @@ TABLE_NOTE = "table"
 """Names the scoring table's file."""
 
 _ROW = (
-    "id, label, inferred, tokenizer_version, size, error IS NULL,"
-    " error IS 0 AND NOT (header_weight OR content_weight),"
+    "id, label, inferred, tokenizer_version, size, error,"
     " header_in_table OR content_in_table, header_weight, content_weight"
 )
-_FIND = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
 _MAX_PARAMETERS = 900
 _KEPT = "FROM messages WHERE user = ? AND label = ? AND size"
 _AHEAD = "header_weight != header_in_table OR content_weight != content_in_table"
@@ -38,12 +36,20 @@ class Row(NamedTuple):
     entry: Entry
     size: int
     """Bytes of its features, and 0 once they are pruned."""
-    is_waiting: bool
-    is_weightless: bool
-    """It has been weighed, and gave neither weight nor a doubted error."""
+    error: int | None
     is_in_table: bool
     """The table's file holds weight of it, which need not be its weight now."""
     weights: Weights
+
+    @property
+    def is_waiting(self) -> bool:
+        """It has not been weighed yet."""
+        return self.error is None
+
+    @property
+    def is_weightless(self) -> bool:
+        """It has been weighed, and gave neither weight nor a doubted error."""
+        return self.error == 0 and not any(self.weights)
 
 
 class Weighted(NamedTuple):
@@ -153,7 +159,8 @@ class Ledger:
 
     def find(self, identity: bytes) -> Row | None:
         """Look a message up."""
-        row = self._run(_FIND, (self.user, identity)).fetchone()
+        query = f"SELECT {_ROW} FROM messages WHERE user = ? AND identity = ?"
+        row = self._run(query, (self.user, identity)).fetchone()
         return row and _row(row)
 
     def find_all(self, identities: Sequence[bytes]) -> dict[bytes, Row]:
@@ -312,8 +319,6 @@ class Ledger:
 
 
 def _row(values: Sequence[Any]) -> Row:
-    row_id, label, inferred, version, size, waits, weightless, in_table, *weights = values
+    row_id, label, inferred, version, size, error, in_table, *weights = values
     entry = Entry(Label(label), bool(inferred), version)
-    return Row(
-        row_id, entry, size, bool(waits), bool(weightless), bool(in_table), Weights(*weights)
-    )
+    return Row(row_id, entry, size, error, bool(in_table), Weights(*weights))

@@ -13,7 +13,6 @@ from spamfilter.cli.terminal.diagnostics import printable
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
 
-CLUES = 15
 BAR_CELLS = 10
 """On each side. The strongest clue fills them, and longer bars end in an arrow."""
 MIN_COLUMNS = 72

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from spamfilter.api import CLUES
 from spamfilter.cli.arguments import CHECK_FLAG
 from spamfilter.cli.commands import classify, explain
 from spamfilter.cli.declarations.options import PATH_HELP, Json, with_settings
@@ -41,9 +42,7 @@ def _classify(
 def _explain(
     *,
     path: Annotated[str, typer.Argument(metavar="PATH", help=PATH_HELP, show_default=False)] = "-",
-    clues: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Show this many clues.")
-    ] = explain.CLUES,
+    clues: Annotated[int, typer.Option(metavar="N", min=0, help="Show this many clues.")] = CLUES,
     as_json: Json = False,
     settings: Settings,
 ) -> int:
