@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -15,6 +15,11 @@ from support import COMMAND
 
 LOOPBACK = "127.0.0.1"
 PATIENCE_SECONDS = 60
+
+# A port must stay free until its server starts. So each test process has a range of its own, below
+# the ports that the kernel gives to clients.
+_FIRST_PORT = 12_000 + os.getpid() % 200 * 100
+_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
 
 # These would change the real machine. The tests start and configure the servers themselves.
 _NOT_RUN = ("systemctl", "useradd", "postfix")
@@ -31,10 +36,15 @@ def program(name, *, as_root=False, folders=()):
 
 
 def free_ports(count):
-    """All are held at once, so that they differ."""
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [held.getsockname()[1] for held in sockets]
+    return list(islice(filter(_is_free, _PORTS), count))
+
+
+def _is_free(port):
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
 
 
 def free_port():
