@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from servers.host import delivered, program
-from support import DATA, ENVELOPE, as_mbox, maildir, mails, write
+from support import DATA, ENVELOPE, as_mbox, maildir, mails, spamfilter, teach, write
 
 from spamfilter import Cutoffs, Filter
 from spamfilter.cli.bogo.output import header_line, passed_through
@@ -60,6 +60,8 @@ def test_the_forms_of_output(option, line):
         ["-sn"],
         ["-ps"],
         ["-o", "x"],
+        ["-p", "--spam-header-name=Subject", "-I", HAM],
+        ["-p", "--spam-header-name=X-Spam: no\nTo", "-I", HAM],
         [HAM],
         ["-pe"],
         ["-pe", "-I", "missing"],
@@ -99,14 +101,70 @@ def test_registering_counts_once_and_corrections_move_the_message(location):
     assert counts(location) == (3, 1)
 
 
-def test_its_own_verdict_yields_to_the_users_label(location, monkeypatch):
-    monkeypatch.delenv("SPAMFILTER_MODEL")
-    monkeypatch.setenv("BOGOFILTER_DIR", str(location))
-    assert bogo("-u", "-I", SPAM).returncode == 0
-    assert counts(location) == (0, 1)
+def test_the_starters_guesses_are_not_learned(location):
+    for path, code in ((SPAM, 0), (HAM, 1)):
+        done = bogo("-u", "-o", "0.5,0.5", "-I", path)
+        assert done.returncode == code
+        assert b"-u learns nothing yet" in done.stderr
+    assert counts(location) == (0, 0)
+
+
+def test_a_trained_model_learns_its_verdict_which_yields_to_the_users_label(location):
+    with Filter(location) as model:
+        teach(model, ham=mails("ham", 20), spam=mails("spam", 20))
+    assert bogo("-u", "-o", "0,0", "-I", SPAM).stderr == b""
+    assert counts(location) == (20, 21)
     bogo("-Sn", "-I", SPAM)
     assert bogo("-u", "-o", "0,0", "-I", SPAM).returncode == 0
-    assert counts(location) == (1, 0)
+    assert counts(location) == (21, 20)
+
+
+@pytest.fixture
+def wordlists(monkeypatch):
+    """The folder that bogofilter left behind, still named by its variable."""
+    monkeypatch.delenv("SPAMFILTER_MODEL")
+    folder = write("bogofilter/wordlist.db", b"Berkeley").parent.absolute()
+    monkeypatch.setenv("BOGOFILTER_DIR", str(folder))
+    return folder
+
+
+def test_bogofilters_folder_does_not_hide_the_trained_model(wordlists):
+    spamfilter("train", "--spam", HAM)
+    judged = bogo("-I", HAM)
+    assert (judged.returncode, judged.stderr) == (0, b"")
+    bogo("-n", "-I", SPAM)
+    assert counts(Path.home() / ".local/share/spamfilter") == (1, 1)
+    assert counts(wordlists) == (0, 0)
+
+
+def test_a_model_in_bogofilters_folder_is_used_but_never_in_silence(wordlists, monkeypatch):
+    remedy = b"set SPAMFILTER_MODEL=%b " % bytes(wordlists)
+    assert remedy in bogo("-s", "-I", HAM).stderr
+    spamfilter("train", "--ham", HAM)
+    judged = bogo("-I", HAM)
+    assert judged.returncode == 0
+    assert remedy in judged.stderr
+    monkeypatch.setenv("SPAMFILTER_MODEL", str(wordlists))
+    judged = bogo("-I", HAM)
+    assert (judged.returncode, judged.stderr) == (0, b"")
+
+
+def test_the_caller_can_name_the_field():
+    name, raw = "--spam-header-name=X-Spam-Status", b"x-spam-status: Ham\n" + SPAM.read_bytes()
+    field = (FIELD % b"Spam").replace(b"X-Bogosity", b"X-Spam-Status") + b"\n"
+    assert re.subn(field, b"", bogo("-p", name, stdin=raw).stdout) == (SPAM.read_bytes(), 1)
+    assert re.fullmatch(field, bogo("-v", name, stdin=raw).stdout)
+
+
+def test_a_query_prints_the_settings_in_force(location):
+    done = bogo("-Q", "-o", "0.9,0.1", "--user-config-file=/dev/null", "--token-count=15")
+    assert (done.returncode, done.stderr) == (0, b"")
+    shown = dict(re.findall(r"(?m)^(\S+) += (\S+)", done.stdout.decode()))
+    assert (shown["spam_cutoff"], shown["ham_cutoff"]) == ("0.900000", "0.100000")
+    assert (shown["spam-header-name"], shown["bogofilter-dir"]) == ("X-Bogosity", str(location))
+    ignored = bogo("-QQ", "--user-config-file", write("bogofilter.cf", b"spam_cutoff=0.5"))
+    assert ignored.returncode == 0
+    assert b"bogofilter.cf is not read" in ignored.stderr
 
 
 def test_claws_mail_gets_one_whole_line_for_each_path():
@@ -138,12 +196,12 @@ def test_batches_end_with_the_last_verdict():
 def test_the_field_ends_the_header_and_nothing_else_changes(envelope, forged, ending, body):
     result = Cutoffs().decide(9)
     before = (envelope + b"Subject: hi\n").replace(b"\n", ending)
-    tagged = passed_through(before + forged + ending + body, result)
-    assert tagged == before + header_line(result).encode() + ending + ending + body
+    tagged = passed_through(before + forged + ending + body, result, "X-Bogosity")
+    assert tagged == before + header_line(result, "X-Bogosity").encode() + ending + ending + body
 
 
 def test_the_field_is_not_glued_to_an_unfinished_line():
-    lines = passed_through(b"Subject: hi", Cutoffs().decide(9)).splitlines()
+    lines = passed_through(b"Subject: hi", Cutoffs().decide(9), "X-Bogosity").splitlines()
     assert b"Subject: hi" in lines
     assert len(lines) == 2
 

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from spamfilter import __version__
 from spamfilter.api import Filter, Lesson
+from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.cli.bogo import output
 from spamfilter.cli.bogo.options import EXIT_FAILURE, HELP, Options, parse
+from spamfilter.cli.bogo.settings import settings_of
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.session import cutoffs_of, open_filter
-from spamfilter.cli.settings.common import HAM_CUTOFF, MODEL, SPAM_CUTOFF
-from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.settings.common import MODEL
 from spamfilter.cli.terminal.diagnostics import report, warn
 from spamfilter.cli.terminal.wording import warn_if_missing
 from spamfilter.errors import NotMailError, SpamfilterError
@@ -33,12 +33,13 @@ def run(arguments: list[str]) -> int:
     """Return bogofilter's exit code."""
     options = parse(arguments)
     if options.given["h"] or options.given["V"]:
-        print(HELP.rstrip() if options.given["h"] else f"spamfilter-bogo version {__version__}")
+        print(HELP.rstrip() if options.given["h"] else output.VERSION_LINE)
         return os.EX_OK
-    if options.given["c"]:
-        warn(f"{options.value['c']} is not read; name the model with -d and the cutoffs with -o")
-    settings = _settings(options)
+    settings = settings_of(options)
     with open_filter(settings) as model:
+        if options.given["Q"]:
+            print(output.configuration(cutoffs_of(settings), options.field, model.status().name))
+            return os.EX_OK
         if options.given.keys() & set("snSN"):
             return _teach(model, options)
         if settings.is_given(MODEL):
@@ -48,19 +49,6 @@ def run(arguments: list[str]) -> int:
         path = options.value.get("O")
         with open(path or sys.stdout.fileno(), "wb", closefd=bool(path)) as out:
             return _classify(model, options, out)
-
-
-def _settings(options: Options) -> Settings:
-    flags: dict[str, object] = {
-        MODEL.name: options.value.get("d"),
-        SPAM_CUTOFF.name: options.value.get("spam-cutoff") or None,
-        HAM_CUTOFF.name: options.value.get("ham-cutoff") or None,
-    }
-    environment = {MODEL.variable: os.environ.get("BOGOFILTER_DIR", ""), **os.environ}
-    settings = Settings(flags, environment)
-    if flags[HAM_CUTOFF.name] and settings[HAM_CUTOFF] == 0:  # bogofilter's way to say "no unsure"
-        return Settings(flags | {HAM_CUTOFF.name: cutoffs_of(settings).spam}, environment)
-    return settings
 
 
 def _paths(options: Options) -> Iterable[str]:
@@ -84,17 +72,25 @@ def _teach(model: Filter, options: Options) -> int:
 def _classify(model: Filter, options: Options, out: BinaryIO) -> int:
     given = options.given
     code, has_failed = os.EX_OK, False
+    learns = given["u"] and _may_learn_verdicts(model)
     # Claws Mail waits for each path's line before it sends the next path.
     for paths in ([path] for path in _paths(options)) if given["b"] else [_paths(options)]:
         messages = (message for path in paths for message in _messages(path, options))
         for (source, raw), result in model.classify_many((m, m[1]) for m in messages):
             has_failed |= not raw
-            if raw and given["u"] and result.verdict is not Verdict.UNSURE:
+            if raw and learns and result.verdict is not Verdict.UNSURE:
                 model.learn_many([(None, Lesson(raw, result.verdict, inferred=True))])
             out.write(_written(source, raw, result if raw else _NO_VERDICT, options))
             code = os.EX_OK if given["e"] else _EXIT_CODES[result.verdict]
         out.flush()
     return EXIT_FAILURE if has_failed else code
+
+
+def _may_learn_verdicts(model: Filter) -> bool:
+    """Until the model is trained, its verdicts are the starter's guesses."""
+    if not (is_trained := model.status().is_trained):
+        warn(f"-u learns nothing yet; teach {TRUSTED_MESSAGES} ham and as many spam with -n and -s")
+    return is_trained
 
 
 def _messages(path: str, options: Options) -> Iterator[tuple[str, bytes]]:
@@ -126,7 +122,7 @@ def _written(source: str, raw: bytes, result: Result, options: Options) -> bytes
     if not raw and (given["p"] or not is_bulk):
         return b""
     if given["p"]:
-        tagged = output.passed_through(raw, result)
+        tagged = output.passed_through(raw, result, options.field)
         return _NEEDS_QUOTING.sub(b"\n>", tagged) if given["M"] else tagged
-    line = output.summary(result, given, source if is_bulk else None)
+    line = output.summary(result, options, source if is_bulk else None)
     return os.fsencode(f"{line}\n") if line else b""

@@ -1,26 +1,25 @@
 """Write a verdict as bogofilter does."""
 
-from collections import Counter
-
 from spamfilter import __version__
-from spamfilter.bayes.verdict import Result
+from spamfilter.bayes.verdict import Cutoffs, Result
+from spamfilter.cli.bogo.options import Options
 from spamfilter.cli.terminal.diagnostics import printable
 from spamfilter.mail import header
 
-FIELD = "X-Bogosity"
+VERSION_LINE = f"spamfilter-bogo version {__version__}"
 
 
-def header_line(result: Result) -> str:
+def header_line(result: Result, field: str) -> str:
     """Write the header field. Recipes match it up to `tests=bogofilter`."""
     return (
-        f"{FIELD}: {result.verdict.title()}, tests=bogofilter, "
+        f"{field}: {result.verdict.title()}, tests=bogofilter, "
         f"spamicity={result.probability:.6f}, version={__version__}"
     )
 
 
-def summary(result: Result, given: Counter[str], path: str | None) -> str | None:
+def summary(result: Result, options: Options, path: str | None) -> str | None:
     """Write the line that the options ask for, if any."""
-    letter = result.verdict[0].upper()
+    given, letter = options.given, result.verdict[0].upper()
     if given["T"] > 1:
         line = f"{result.probability:.16f}"
     elif given["T"]:
@@ -28,19 +27,36 @@ def summary(result: Result, given: Counter[str], path: str | None) -> str | None
     elif given["t"]:
         line = f"{letter} {result.probability:.6f}"
     elif given["v"]:
-        line = header_line(result)
+        line = header_line(result, options.field)
     else:
         return None
     return line if path is None else f"{printable(path)} {line}"
 
 
-def passed_through(raw: bytes, result: Result) -> bytes:
+def configuration(cutoffs: Cutoffs, field: str, model: str) -> str:
+    """Write those lines of `bogofilter -QQ` that have a meaning here."""
+    return f"""\
+# {VERSION_LINE}
+
+ham_cutoff  = {cutoffs.ham:.6f}  # ({cutoffs.ham:.2e})
+spam_cutoff = {cutoffs.spam:.6f}  # ({cutoffs.spam:.2e})
+
+spam-header-name  = {field}
+header-format     = %h: %c, tests=bogofilter, spamicity=%p, version=%v
+terse-format      = %1.1c %f
+spamicity-tags    = Spam, Ham, Unsure
+spamicity-formats = %0.6f, %0.6f, %0.6f
+
+bogofilter-dir    = {printable(model)}"""
+
+
+def passed_through(raw: bytes, result: Result, field: str) -> bytes:
     """End the header with our field, and remove any other copy of it."""
-    line = header_line(result)
-    on_top = header.splice(raw, [line], replacing=[FIELD])
+    line = header_line(result, field)
+    on_top = header.splice(raw, [line], replacing=[field])
     start = header.envelope_length(on_top)
     head, rest = header.split_part(on_top[start:])
     ours, newline, others = head.partition(b"\n")
-    if not (ours.startswith(FIELD.encode()) and head.endswith(b"\n")):
+    if not (ours.startswith(field.encode()) and head.endswith(b"\n")):
         return on_top  # the header has no proper start or end
     return b"".join((on_top[:start], others, ours, newline, rest))
