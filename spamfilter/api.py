@@ -1,5 +1,6 @@
 """`Filter`: the one way to classify, learn and forget, for every command and for other programs."""
 
+import math
 import os
 import threading
 from collections import deque
@@ -13,6 +14,7 @@ from spamfilter.bayes.verdict import Cutoffs, Result
 from spamfilter.errors import SettingsError
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.parallel import map_messages
+from spamfilter.store.correspondents import reason_to_spare
 from spamfilter.store.folder import Folder
 from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.store.model import Model
@@ -21,6 +23,7 @@ from spamfilter.store.status import Status, status, verify
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
+    from spamfilter.mail.contacts import Claim
     from spamfilter.store.recount import Recount
     from spamfilter.store.users import UserModel
 
@@ -139,19 +142,28 @@ class Filter:
         """Classify (tag, message) pairs in order, in `jobs` processes, and yield (tag, result)."""
         with self._lock:
             classifier = self._scorer()
+            # Above this, it matters whether a correspondent wrote the message.
+            ceiling = self._cutoffs.spared(math.inf) if self._has_contacts() else math.inf
 
-        def score(raws: Sequence[bytes]) -> list[float]:
-            return [classifier.log_odds(features) for features in tokenize(raws)]
+        def score(raws: Sequence[bytes]) -> "list[tuple[float, Claim | None]]":
+            scores = map(classifier.log_odds, tokenize(raws))
+            return [
+                (log_odds, _claim_of(raw) if log_odds > ceiling else None)
+                for log_odds, raw in zip(scores, raws, strict=True)
+            ]
 
-        for tag, log_odds in map_messages(score, messages, jobs):
-            yield tag, self._cutoffs.decide(log_odds)
+        # Claims are looked up here, as a forked worker cannot use the ledger's connection.
+        for tag, (log_odds, claim) in map_messages(score, messages, jobs):
+            yield tag, self._cutoffs.decide(ceiling if self._reason_to_spare(claim) else log_odds)
 
     def explain(self, raw: bytes | str, clues: int = CLUES) -> "Explanation":
         """Give the verdict with its prior, its strongest clues and the rest, which add up to it."""
         from spamfilter.bayes.explanation import explain  # noqa: PLC0415 - SciPy is slow to load
 
         with self._lock:
-            return explain(_as_bytes(raw), self._scorer(), self._cutoffs, clues)
+            raw, classifier = _as_bytes(raw), self._scorer()
+            reason = self._reason_to_spare(_claim_of(raw)) if self._has_contacts() else None
+            return explain(raw, classifier, self._cutoffs, clues, reason)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
@@ -197,6 +209,22 @@ class Filter:
             name = self._method.name
             raise SettingsError(f"the {name} method has no users; leave the user or it unset")
         return self._recount.latest()
+
+    def _has_contacts(self) -> bool:
+        """Tell whether sent mail is known, as of the last `_scorer`. Textbook models ignore it."""
+        return self._recount is None and self._site.has_contacts
+
+    def _reason_to_spare(self, claim: "Claim | None") -> str | None:
+        if claim is None:
+            return None
+        with self._lock, self._folder.reading(self._model.user) as ledger:
+            return reason_to_spare(ledger, claim) if ledger else None
+
+
+def _claim_of(raw: bytes) -> "Claim | None":
+    from spamfilter.mail.contacts import claim_of  # noqa: PLC0415 - slow to load
+
+    return claim_of(raw)
 
 
 def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:

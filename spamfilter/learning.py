@@ -61,7 +61,7 @@ class Sifter(Generic[Tag]):
                     and earlier.inferred == taught.inferred
                 ):
                     outcome = Outcome.CONFLICT
-                    settled = entry = taught._replace(label=Label.SPAM)
+                    settled = entry = Entry(Label.SPAM, taught.inferred)
                 self._this_run[identity] = (settled, entry)
                 self._report(tag, outcome)
                 if entry != old:
@@ -100,13 +100,17 @@ def forget(model: "Model | UserModel", raws: Iterable[bytes]) -> int:
 
 
 def _checked(lessons: Iterable[tuple[Tag, Lesson]]) -> Iterator[tuple[tuple[Tag, Entry], bytes]]:
-    for tag, (raw, label, inferred) in lessons:
+    for tag, (raw, label, inferred, sent) in lessons:
         if not raw or raw.isspace():
             raise NotMailError("the message is empty; pass the bytes of a whole message")
         try:
             entry = Entry(Label(label), bool(inferred))
         except ValueError:
             raise ValueError(f"{label!r} is not a label; use 'ham' or 'spam'") from None
+        if sent and entry.label is Label.HAM:
+            from spamfilter.mail.contacts import of_sent  # noqa: PLC0415 - slow to load
+
+            entry = entry._replace(contacts=of_sent(raw))
         yield (tag, entry), raw
 
 

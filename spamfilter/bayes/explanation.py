@@ -40,10 +40,15 @@ class Explanation:
     rest: float
 
 
-def explain(raw: bytes, model: Scorer, cutoffs: Cutoffs, count: int) -> Explanation:
+def explain(
+    raw: bytes, model: Scorer, cutoffs: Cutoffs, count: int, reason_to_spare: str | None
+) -> Explanation:
     """Explain a message by at most `count` clues."""
     [features], origins = tokenize([raw]), trace(raw)
-    terms = model.breakdown(features)
+    terms, log_odds = model.breakdown(features), model.log_odds(features)
+    if reason_to_spare:
+        terms.others[reason_to_spare] = cutoffs.spared(log_odds) - log_odds
+        log_odds = cutoffs.spared(log_odds)
     places = features.searchsorted(np.array(origins.hashes, np.uint32))
     shares = terms.evidence[places] / np.bincount(places)[places]
     by_word: dict[Word, float] = defaultdict(float)
@@ -60,7 +65,7 @@ def explain(raw: bytes, model: Scorer, cutoffs: Cutoffs, count: int) -> Explanat
         *map(clue, sorted(by_word, key=lambda word: -abs(by_word[word]))[:count]),
     ]
     clues = sorted((c for c in clues if c.evidence), key=lambda c: -abs(c.evidence))[:count]
-    result = cutoffs.decide(model.log_odds(features))
+    result = cutoffs.decide(log_odds)
     rest = result.log_odds - math.fsum([terms.prior, *(c.evidence for c in clues)])
     return Explanation(result, terms.prior, clues, rest)
 

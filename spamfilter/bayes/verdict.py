@@ -65,6 +65,11 @@ class Cutoffs:
         spam = lost_ham_cost / (lost_ham_cost + 1)
         return cls(min(HAM_CUTOFF, spam), spam)
 
+    def spared(self, log_odds: float) -> float:
+        """Lower the log-odds of a message that must not be spam to even, or below the cutoff."""
+        probability = min(max(0.99 * self.spam, 1e-9), 0.5)
+        return min(log_odds, math.log(probability / (1 - probability)))
+
     def decide(self, log_odds: float) -> Result:
         """Give the verdict for a score."""
         probability = logistic(log_odds)

@@ -9,8 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from msgspec.structs import astuple
-
 from spamfilter.durability import sync_folder
 from spamfilter.errors import ModelBusyError, ModelError, OutputError, UsageError
 from spamfilter.store import database, portable, table, transfer
@@ -39,8 +37,7 @@ def export(folder: Folder, file: BinaryIO) -> None:
 
 
 def _lines(site: Ledger) -> Lines:
-    for record in transfer.records(site.connection):
-        yield Message(*record)  # type: ignore[arg-type]
+    yield from map(Message.of, transfer.records(site.connection))
     for user in site.users():
         own = Ledger(site.connection, user)
         state = own.state()
@@ -117,7 +114,7 @@ def _load(connection: sqlite3.Connection, lines: Lines) -> None:
         if isinstance(line, Message):
             unsummarised.add(line.user)
             try:
-                transfer.put(connection, transfer.Record(*astuple(line)))
+                transfer.put(connection, line.record())
             except sqlite3.IntegrityError:
                 raise portable.refusal("a message is there twice") from None
         else:

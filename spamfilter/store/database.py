@@ -10,7 +10,7 @@ from pathlib import Path
 from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError, cause_of
 
 LEDGER_NAME = "ledger.sqlite3"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Kept in SQLite's `user_version`."""
 APPLICATION_ID = int.from_bytes(b"spmf")
 BUSY_TIMEOUT_SECONDS = 600
@@ -20,11 +20,18 @@ MAX_LOG_BYTES = 3_000_000
 ERASING_SECONDS = 5
 """How long forgetting waits for readers of the log. After that, it goes with the last of them."""
 
+_CONTACTS = "contacts (id INTEGER, contact INTEGER, PRIMARY KEY (id, contact)) WITHOUT ROWID"
+_ADDED_IN_FORMAT_2 = (
+    f"CREATE TABLE main.{_CONTACTS}",
+    "CREATE INDEX main.by_contact ON contacts (contact)",
+    "PRAGMA user_version = 2",
+)
+# SQLite looks in an attached database last, so this serves only until a writer upgrades the file.
+_STAND_IN_FOR_FORMAT_1 = f"ATTACH ':memory:' AS stand_in; CREATE TABLE stand_in.{_CONTACTS};"
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE messages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so readers can follow by it
     user BLOB NOT NULL,                   -- empty for the site's model
@@ -50,6 +57,7 @@ CREATE INDEX kept ON messages (user, label, identity) WHERE size;
 CREATE INDEX by_error ON messages (user, label, error, learned_at) WHERE size;
 CREATE INDEX ahead_of_table ON messages (id)
     WHERE header_weight != header_in_table OR content_weight != content_in_table;
+{";".join(_ADDED_IN_FORMAT_2)};
 COMMIT;
 PRAGMA journal_mode = WAL;
 """
@@ -140,7 +148,8 @@ class LedgerFile:
         self._opened_as = self._signature()
         connection = _connect(Path(self._path), "immutable=1" if is_frozen else "mode=rw")
         try:
-            _check_format(connection, self._folder)
+            if _checked_format(connection, self._folder) == 1:
+                connection.executescript(_STAND_IN_FOR_FORMAT_1)
             connection.executescript(_SESSION)
         except BaseException:
             connection.close()
@@ -162,6 +171,18 @@ def create(folder: Path) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    """Return the file's format version."""
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Bring the file to this release's format, inside the caller's write transaction."""
+    if format_of(connection) == 1:
+        for statement in _ADDED_IN_FORMAT_2:
+            connection.execute(statement)
 
 
 def size_bytes(connection: sqlite3.Connection) -> int:
@@ -223,7 +244,7 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     )
 
 
-def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
+def _checked_format(connection: sqlite3.Connection, folder: Path) -> int:
     query = "SELECT * FROM pragma_application_id, pragma_user_version"
     application, version = connection.execute(query).fetchone()
     if application != APPLICATION_ID or version < 1:
@@ -233,3 +254,4 @@ def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
             f"the model in {folder} has format {version}, newer than this release's "
             f"{FORMAT_VERSION}; upgrade spamfilter, or name another --model"
         )
+    return int(version)

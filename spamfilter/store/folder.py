@@ -68,6 +68,7 @@ class Folder:
             connection.execute("PRAGMA cache_size = -4000")  # kB: the indexes of a full model
             ledger = Ledger(connection, user)
             with ledger.transaction(writing=True):
+                database.upgrade(connection)
                 yield ledger
             if table.leftovers(self.path, ledger):
                 with ledger.transaction(writing=True):

@@ -17,11 +17,16 @@ from spamfilter.features.tokenizer import Features
 from spamfilter.store.records import SITE, Entry, State
 
 HASH_TYPE = "<u4"
+MESSAGE_TABLES = ("messages", "features", "contacts")
 TABLE_NOTE = "table"
 """Names the scoring table's file."""
 
+CONTACTS = "(SELECT group_concat(contact) FROM contacts WHERE id = messages.id)"
+"""A column of a query on `messages`, which `contacts_in` reads."""
+
+_IS_SENT = "EXISTS (SELECT 1 FROM contacts WHERE id = messages.id)"
 _ROW = (
-    "id, label, inferred, tokenizer_version, size, error,"
+    f"id, label, inferred, tokenizer_version, {CONTACTS}, size, error,"
     " header_in_table OR content_in_table, header_weight, content_weight"
 )
 _MAX_PARAMETERS = 900
@@ -136,19 +141,21 @@ class Ledger:
     def tallied(self, state: State) -> State:
         """Return the summary with its sums taken afresh from the rows."""
         messages, waiting, pruned = (dict.fromkeys(Label, 0) for _ in range(3))
-        size = weight = 0
-        for label, *sums, class_size, class_weight in self._run(
+        size = weight = sent = 0
+        for label, *sums, class_size, class_weight, class_sent in self._run(
             "SELECT label, count(*), sum(error IS NULL), sum(NOT size), sum(size),"
-            " sum(header_weight + content_weight) FROM messages WHERE user = ? GROUP BY label",
+            f" sum(header_weight + content_weight), sum({_IS_SENT})"
+            " FROM messages WHERE user = ? GROUP BY label",
             (self.user,),
         ):
             messages[label], waiting[label], pruned[label] = sums
-            size, weight = size + class_size, weight + class_weight
+            size, weight, sent = size + class_size, weight + class_weight, sent + class_sent
         return replace(
             state,
             messages=messages,
             waiting=waiting,
             pruned=pruned,
+            sent=sent,
             feature_bytes=size,
             weight=weight,
         )
@@ -173,6 +180,25 @@ class Ledger:
             found |= {row[0]: _row(row[1:]) for row in self._run(query, (self.user, *some))}
         return found
 
+    def has_contacts(self) -> bool:
+        """Tell whether anyone's sent mail has been learned."""
+        query = "SELECT 1 FROM contacts CROSS JOIN messages USING (id) LIMIT 1"
+        return self._run(query).fetchone() is not None
+
+    def known_contacts(self, contacts: Sequence[int]) -> set[int]:
+        """Return those of these contacts that a sent message of this user or of the site has."""
+        query = (
+            f"SELECT column1 FROM (VALUES {','.join(['(?)'] * len(contacts))}) WHERE EXISTS ("
+            " SELECT 1 FROM contacts CROSS JOIN messages USING (id)"
+            " WHERE contact = column1 AND +user IN (?, x''))"
+        )
+        return {contact for (contact,) in self._run(query, (*contacts, self.user))}
+
+    def add_contacts(self, row_id: int, contacts: Iterable[int]) -> None:
+        """Record more of a message's contacts."""
+        for contact in contacts:
+            self._run("INSERT OR IGNORE INTO contacts VALUES (?, ?)", (row_id, contact))
+
     def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> int:
         """Record a message, not yet weighed, and return its id."""
         hashes = features.astype(HASH_TYPE, copy=False).tobytes()
@@ -184,14 +210,15 @@ class Ledger:
         """Record only that a message was learned, and as what."""
         self._insert(identity, entry, 0, 0)
 
-    def confirm(self, row_id: int) -> None:
-        """Record that the user gave the label that had been inferred."""
-        self._run("UPDATE messages SET inferred = 0 WHERE id = ?", (row_id,))
+    def amend(self, row_id: int, entry: Entry) -> None:
+        """Record that the user gave the label that had been inferred, or sent the message."""
+        self._run("UPDATE messages SET inferred = ? WHERE id = ?", (entry.inferred, row_id))
+        self.add_contacts(row_id, entry.contacts)
 
     def delete(self, row_id: int) -> None:
         """Remove a message."""
-        self._run("DELETE FROM messages WHERE id = ?", (row_id,))
-        self._run("DELETE FROM features WHERE id = ?", (row_id,))
+        for table in MESSAGE_TABLES:
+            self._run(f"DELETE FROM {table} WHERE id = ?", (row_id,))
 
     def prune(self, row_id: int) -> None:
         """Keep only that a message was learned, and as what."""
@@ -246,10 +273,10 @@ class Ledger:
         ]
 
     def oldest_pruned(self, count: int) -> list[Row]:
-        """List the pruned messages that were learned first, inferred labels before given ones."""
+        """List the pruned messages that were learned first: inferred, given, and then sent ones."""
         rows = self._run(
             f"SELECT {_ROW} FROM messages WHERE user = ? AND NOT size"
-            " ORDER BY inferred DESC, learned_at, identity LIMIT ?",
+            f" ORDER BY {_IS_SENT}, inferred DESC, learned_at, identity LIMIT ?",
             (self.user, count),
         )
         return [_row(row) for row in rows]
@@ -299,12 +326,15 @@ class Ledger:
         )
 
     def _insert(self, identity: bytes, entry: Entry, size: int, error: int | None) -> int:
-        row_id = self._run(
+        label, inferred, version, contacts = entry
+        cursor = self._run(
             "INSERT INTO messages (user, identity, label, inferred, tokenizer_version, learned_at,"
             " size, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (self.user, identity, *entry, int(time.time()), size, error),
-        ).lastrowid
-        return int(row_id or 0)
+            (self.user, identity, label, inferred, version, int(time.time()), size, error),
+        )
+        row_id = int(cursor.lastrowid or 0)
+        self.add_contacts(row_id, contacts)
+        return row_id
 
     def _ids(self, label: Label, clauses: str, *values: int) -> list[int]:
         rows = self._run(f"SELECT id {_KEPT} {clauses}", (self.user, label, *values))
@@ -318,7 +348,12 @@ class Ledger:
         return [Weighted(row_id, Label(label), Weights(*pair)) for row_id, label, *pair in rows]
 
 
+def contacts_in(column: str | None) -> list[int]:
+    """Read the value of the `CONTACTS` column, in ascending order."""
+    return sorted(map(int, column.split(","))) if column else []
+
+
 def _row(values: Sequence[Any]) -> Row:
-    row_id, label, inferred, version, size, error, in_table, *weights = values
-    entry = Entry(Label(label), bool(inferred), version)
+    row_id, label, inferred, version, contacts, size, error, in_table, *weights = values
+    entry = Entry(Label(label), bool(inferred), version, frozenset(contacts_in(contacts)))
     return Row(row_id, entry, size, error, bool(in_table), Weights(*weights))

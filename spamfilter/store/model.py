@@ -43,6 +43,8 @@ class Model:
         self.folder = folder
         self._starter = starter
         self._max_megabytes = max_megabytes
+        self.has_contacts = False
+        """Whether the site or any user had taught sent mail when a classifier was last made."""
         self._state = State()
         self._loaded: object = None
         self._counts: Counts | None = None
@@ -70,6 +72,7 @@ class Model:
     def classifier_in(self, ledger: Ledger | None) -> Classifier:
         """Do the same inside a transaction."""
         counts = self._catch_up(ledger)
+        self.has_contacts = ledger is not None and ledger.has_contacts()
         if self._classifier is None:
             young = trust(self._state.weighed) < 1
             of_all = young or self._state.weighed[Label.HAM] < HAM_FOR_SURE_SPAM

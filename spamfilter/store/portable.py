@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Annotated, BinaryIO
+from typing import Annotated, BinaryIO, Self
 
 import msgspec
 import numpy as np
@@ -18,13 +18,16 @@ from spamfilter.errors import ModelFormatError
 from spamfilter.mail.identity import IDENTITY_BYTES
 from spamfilter.store.ledger import HASH_TYPE
 from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
+from spamfilter.store.transfer import Record
 
-VERSION = 1
+VERSION = 2
+"""Format 1 lacks the fields that have defaults here."""
 MAX_LINE_BYTES = 1 << 24
 """A user's layer, the longest line, has under half of this."""
 MAX_COUNT = 1 << 29
 """Far above any real count, and safe to add to in 32 bits."""
 
+_CONTACT_TYPE = "<i8"
 _Amount = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 _Time = Annotated[int, Meta(ge=0, le=1 << 35)]
 
@@ -52,11 +55,26 @@ class Message(_Line):
     header_weight: _Amount
     content_weight: _Amount
     features: Annotated[bytes, Meta(max_length=1 << 20)]
+    contacts: Annotated[bytes, Meta(max_length=1 << 20)] = b""
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        """Write a record as a line."""
+        fields = record._asdict()
+        fields["contacts"] = np.array(record.contacts, _CONTACT_TYPE).tobytes()
+        return cls(**fields)
+
+    def record(self) -> Record:
+        """Read the line as a record."""
+        contacts = np.frombuffer(self.contacts, _CONTACT_TYPE).tolist()
+        return Record(**msgspec.structs.asdict(self) | {"contacts": contacts})
 
     def __post_init__(self) -> None:
         hashes = np.frombuffer(self.features, HASH_TYPE)
         if (hashes[1:] <= hashes[:-1]).any():
             raise ValueError("features out of order")
+        if len(np.frombuffer(self.contacts, _CONTACT_TYPE)) and self.label is Label.SPAM:
+            raise ValueError("a spam with contacts")
         may_weigh = self.features and not self.user and self.error is not None
         if (self.header_weight or self.content_weight) and not may_weigh:
             raise ValueError("a weight where none can be")
@@ -112,9 +130,10 @@ def read(file: BinaryIO) -> Iterator[Message | Summary]:
         raise ModelFormatError(
             "this is not an export; name a file from 'spamfilter export', decompressed if need be"
         ) from None
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise ModelFormatError(
-            f"the export has format {version}, and this release reads {VERSION}; upgrade spamfilter"
+            f"the export has format {version}, and this release reads 1 to {VERSION}; "
+            "upgrade spamfilter"
         )
     return _checked(first, lines)
 

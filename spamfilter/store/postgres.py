@@ -32,6 +32,14 @@ SET lock_timeout = '{BUSY_TIMEOUT_SECONDS}s';
 SET idle_in_transaction_session_timeout = '{STALLED_WRITER_SECONDS}s';
 SET tcp_keepalives_idle = 30;
 """
+_CONTACTS = "contacts bigint[] DEFAULT '{}'"
+_UPGRADE = f"ALTER TABLE spamfilter_messages ADD COLUMN IF NOT EXISTS {_CONTACTS}"
+_WHAT_EXISTS = """
+SELECT to_regclass('spamfilter_commits') IS NOT NULL, EXISTS (
+    SELECT FROM pg_attribute
+    WHERE attrelid = to_regclass('spamfilter_messages') AND attname = 'contacts'
+)
+"""
 _SCHEMA = f"""
 SELECT pg_advisory_xact_lock(hashtext('spamfilter schema'));
 CREATE TABLE IF NOT EXISTS spamfilter_commits (
@@ -48,6 +56,7 @@ CREATE TABLE IF NOT EXISTS spamfilter_messages (
     features bytea,
     revision bigint NOT NULL,
     features_revision bigint NOT NULL,
+    {_CONTACTS},
     PRIMARY KEY (user_name, identity)
 );
 ALTER TABLE spamfilter_messages ALTER features SET STORAGE EXTERNAL; -- hashes do not compress
@@ -61,7 +70,9 @@ INSERT INTO spamfilter_commits SELECT {EMPTY_REVISION}, md5(random()::text), {FO
     WHERE NOT EXISTS (SELECT FROM spamfilter_commits);
 """
 _PUT_MESSAGE = f"""
-INSERT INTO spamfilter_messages AS old VALUES ({", ".join(["%s"] * (len(Record._fields) + 2))})
+INSERT INTO spamfilter_messages AS old
+    (user_name, identity, {", ".join(FACTS)}, features, revision, features_revision)
+VALUES ({", ".join(["%s"] * (len(Record._fields) + 2))})
 ON CONFLICT (user_name, identity) DO UPDATE SET
     {", ".join(f"{name} = excluded.{name}" for name in (*FACTS, "revision"))},
     features = coalesce(excluded.features, old.features),
@@ -194,9 +205,9 @@ class Database:
             connection = psycopg.connect(autocommit=True, **self._parameters)
             try:
                 connection.execute(_SESSION)
-                [(commits,)] = connection.execute("SELECT to_regclass('spamfilter_commits')")
-                if commits is None:
-                    connection.execute(_SCHEMA)
+                [(has_tables, is_format_2)] = connection.execute(_WHAT_EXISTS)
+                if not is_format_2:
+                    connection.execute(_UPGRADE if has_tables else _SCHEMA)
             except BaseException:
                 connection.close()
                 raise

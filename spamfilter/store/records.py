@@ -12,6 +12,8 @@ SITE = b""
 """The user name of the site's own model."""
 ROW_BYTES, FEATURES_ROW_BYTES = 200, 1_800
 """What a message takes of the file, and what its features take beyond their size: at most."""
+CONTACTS_BYTES = 200
+"""What the contacts of a sent message take, with three recipients."""
 
 
 class Lesson(NamedTuple):
@@ -22,6 +24,8 @@ class Lesson(NamedTuple):
     """`"ham"` or `"spam"`."""
     inferred: bool = False
     """The label is a guess, such as from a folder's name, and yields to one that the user gave."""
+    sent: bool = False
+    """The user sent this ham, so its recipients and the answers to it are never called spam."""
 
 
 class Entry(NamedTuple):
@@ -31,6 +35,8 @@ class Entry(NamedTuple):
     inferred: bool
     """The label came from a folder's name, not from the user."""
     tokenizer_version: int = TOKENIZER_VERSION
+    contacts: frozenset[int] = frozenset()
+    """Only ham that the user sent has any: see `mail.contacts`."""
 
 
 class Outcome(StrEnum):
@@ -50,7 +56,9 @@ def revise(old: Entry | None, taught: Entry) -> tuple[Outcome, Entry]:
     if old is None:
         return Outcome.LEARNED, taught
     if old.label is taught.label:
-        return Outcome.KNOWN, taught._replace(inferred=old.inferred and taught.inferred)
+        return Outcome.KNOWN, taught._replace(
+            inferred=old.inferred and taught.inferred, contacts=old.contacts | taught.contacts
+        )
     if taught.inferred and not old.inferred:
         return Outcome.OUTRANKED, old
     return Outcome.RELABELLED, taught
@@ -69,6 +77,8 @@ class State:
     """Those of them that have no weights yet."""
     pruned: dict[Label, int] = field(default_factory=_none_of_each)
     """Those of them that are known only by identity and label."""
+    sent: int = 0
+    """Those of them that have contacts."""
     feature_bytes: int = 0
     weight: int = 0
     """Of all messages."""
@@ -92,4 +102,5 @@ class State:
         """The room that the messages take. All hosts agree on it, and other users have no say."""
         messages = sum(self.messages.values())
         kept = messages - sum(self.pruned.values())
-        return self.feature_bytes + messages * ROW_BYTES + kept * FEATURES_ROW_BYTES
+        rows = messages * ROW_BYTES + kept * FEATURES_ROW_BYTES + self.sent * CONTACTS_BYTES
+        return self.feature_bytes + rows

@@ -36,6 +36,8 @@ class Status(NamedTuple):
     users: int
     """How many have a layer."""
     format_version: int = database.FORMAT_VERSION
+    sent: int = 0
+    """Those of the ham that the user sent, whose recipients are never called spam."""
 
     @property
     def is_trained(self) -> bool:
@@ -61,6 +63,10 @@ def status(folder: Folder, user: bytes) -> Status:
             pruned=own.pruned,
             pruned_at=own.pruned_at,
             users=sum(map(bool, ledger.users())) if ledger else 0,
+            format_version=database.format_of(ledger.connection)
+            if ledger
+            else database.FORMAT_VERSION,
+            sent=own.sent,
         )
 
 

@@ -11,7 +11,7 @@ from spamfilter.bayes.verdict import Label
 from spamfilter.store.balance import FEW_MESSAGES, PRUNED_TO
 from spamfilter.store.ledger import DamagedLedgerError, Ledger
 from spamfilter.store.model import Model, sketches_of
-from spamfilter.store.update import Update
+from spamfilter.store.update import SENT_BYTES, Update
 
 ROOM_BYTES = 3_000_000
 """For the features of one user's messages: about 250 of them."""
@@ -60,8 +60,8 @@ class _LayerUpdate(Update):
             for row_id in _anchors(site_ledger, label)
         ]
         layer = self._fit(site, anchors)
-        if self.state.stored_bytes > ROOM_BYTES:
-            self._prune(PRUNED_TO * ROOM_BYTES)
+        if self.state.stored_bytes > ROOM_BYTES + self.state.sent * SENT_BYTES:
+            self._prune(PRUNED_TO * ROOM_BYTES, spared=self.state.sent)
             layer = self._fit(site, anchors)
         if any(self.state.messages.values()):
             self.ledger.save_state(self.state, layer.to_bytes())

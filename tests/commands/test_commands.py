@@ -105,7 +105,7 @@ def test_bad_usage_gets_one_line(arguments):
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [
-        ("PRAGMA user_version = 2", "newer than this release"),
+        ("PRAGMA user_version = 3", "newer than this release"),
         ("UPDATE states SET json = '{}'", "damaged"),
         ("DROP TABLE states", "damaged"),
         (20_000, "damaged"),

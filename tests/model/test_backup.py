@@ -84,7 +84,7 @@ def test_an_export_that_an_editor_saved_still_imports(original, location):
         (lambda export: export[:500], "line 2"),
         (lambda export: export.replace(b'"ham"', b'"spam"', 1), "checksum"),
         (lambda export: export + export, "checksum"),
-        (lambda export: forged(export, 0, version=2), "upgrade"),
+        (lambda export: forged(export, 0, version=3), "upgrade"),
         (lambda export: forged(export, 1, content_weight=-1), "line 2"),
         (lambda export: forged(export, 1, features=b64encode(bytes(8)).decode()), "out of order"),
         (lambda export: forged(export, 1, features="", header_weight=1), "weight"),

@@ -44,6 +44,8 @@ def _rows(status: Status, user: str | None, *, verified: bool) -> Iterator[tuple
     elif status.users:
         yield "Users", f"{status.users:,} with a layer"
     yield "Messages", by_class(status.messages)
+    if status.sent:
+        yield "Sent", f"{status.sent:,} of the ham, whose recipients are never called spam"
     if status.pruned_at:
         day = date.fromtimestamp(status.pruned_at)
         yield "Pruned", f"{by_class(status.pruned)} of them, to stay under the cap; last on {day}"

@@ -1,0 +1,123 @@
+"""Tell whom a sent message went to, and whom an arriving message claims to come from.
+
+A contact is a 64-bit hash of an address or a Message-ID, salted with the part that it plays.
+Stored models depend on this definition.
+"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from email.utils import getaddresses
+from typing import NamedTuple
+
+from spamfilter.mail import header
+from spamfilter.mail.identity import identify
+
+MAX_ADDRESS_BYTES = 32_000
+"""Read of one kind of field: about 700 recipients."""
+MAX_ANSWERED = 50
+"""Message-IDs that one message may claim to answer, so that it cannot try many guesses."""
+
+_RECIPIENT, _AUTHOR, _MESSAGE = b"recipient:", b"author:", b"message:"
+_SENDING = (b"from", b"to", b"cc", b"bcc", b"message-id")
+_find_fields = header.finder_of((
+    *(prefix + name.decode() for prefix in ("", "resent-") for name in _SENDING),
+    "auto-submitted", "x-autoreply", "content-type", "in-reply-to", "references",
+    "authentication-results", "delivered-to", "x-original-to", "envelope-to",
+))  # fmt: skip
+_MESSAGE_ID = re.compile(rb"<([^<>\s]++)>")
+_EXTENSION = re.compile(rb"(?<=.)\+[^@]*+(?=@)")
+# RFC 8601 section 2.2. A result starts after a semicolon, and may have comments between its words.
+_GAP = rb"\s*+(?>\([^()]*+\)\s*+)*+"
+_DMARC_FAILURE = re.compile(rb'(?i)(?:^|;)%bdmarc(?:/1)?%b=%b"?fail' % (_GAP, _GAP, _GAP))
+
+_Fields = defaultdict[bytes, list[bytes]]
+
+
+class Claim(NamedTuple):
+    """What would make an arriving message a correspondent's."""
+
+    identity: bytes
+    as_recipient: int
+    """The contact that its sender has if the user wrote to that address."""
+    as_author: int
+    """The contact that its sender has if that is the user's own address."""
+    answered: list[int]
+    """The contacts of the messages that it says it answers."""
+
+
+def of_sent(raw: bytes) -> frozenset[int]:
+    """Return the contacts of a message that the user sent: its author, recipients and ID."""
+    fields = _fields_of(raw)
+    if _is_automatic(fields):
+        return frozenset()
+    # A redirected message keeps its first sender's fields (RFC 5322 section 3.6.6).
+    prefix = b"resent-" if fields[b"resent-from"] else b""
+    author, to, cc, bcc, message_id = (fields[prefix + name] for name in _SENDING)
+    return frozenset((
+        *(_contact(_AUTHOR, address) for address in _addresses(author)),
+        *(_contact(_RECIPIENT, address) for address in _addresses(to + cc + bcc)),
+        *(_contact(_MESSAGE, own) for own in _message_ids(message_id)[:1]),
+    ))  # fmt: skip
+
+
+def claim_of(raw: bytes) -> Claim | None:
+    """Return an arriving message's claim, or None if its own header shows that it has none."""
+    fields = _fields_of(raw)
+    # Any server's failure counts, since a sender can add results but cannot remove one.
+    if any(map(_DMARC_FAILURE.search, fields[b"authentication-results"])):
+        return None
+    senders = _addresses(fields[b"from"])
+    if len(senders) != 1:
+        return None
+    [sender] = senders
+    delivered_to = fields[b"delivered-to"] + fields[b"x-original-to"] + fields[b"envelope-to"]
+    if sender in _addresses(delivered_to):
+        return None
+    answered = _message_ids(fields[b"references"] + fields[b"in-reply-to"])[-MAX_ANSWERED:]
+    return Claim(
+        identify(raw),
+        _contact(_RECIPIENT, sender),
+        _contact(_AUTHOR, sender),
+        [_contact(_MESSAGE, message_id) for message_id in answered],
+    )
+
+
+def _fields_of(raw: bytes) -> _Fields:
+    fields: _Fields = defaultdict(list)
+    for name, value in _find_fields(header.split(raw)[0]):
+        fields[name.lower()].append(value)
+    return fields
+
+
+def _is_automatic(fields: _Fields) -> bool:
+    """Anyone can draw an absence notice or a read receipt (RFC 3834, RFC 8098)."""
+    return (
+        bool(fields[b"x-autoreply"])
+        or any(not value.strip().lower().startswith(b"no") for value in fields[b"auto-submitted"])
+        or any(b"multipart/report" in value.lower() for value in fields[b"content-type"])
+    )
+
+
+def _addresses(values: Iterable[bytes]) -> set[bytes]:
+    """Return bare addresses in lower case, without a `+extension`."""
+    found, room = set(), MAX_ADDRESS_BYTES
+    for value in values:
+        # Encoded words stay encoded, so that a display name cannot spell an address.
+        text = b" ".join(value[:room].split()).rstrip(b",").lower().decode("latin-1")
+        try:
+            found |= {address.encode("latin-1") for _, address in getaddresses([text])}
+        except RecursionError:  # comments nested a thousand deep
+            return set()
+        if (room := room - len(value) - 1) <= 0:
+            break
+    return {_EXTENSION.sub(b"", address, 1) for address in found if b"@" in address}
+
+
+def _message_ids(values: Iterable[bytes]) -> list[bytes]:
+    return _MESSAGE_ID.findall(b" ".join(values)[-MAX_ADDRESS_BYTES:])
+
+
+def _contact(part: bytes, name: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(part + name).digest()[:8], signed=True)
