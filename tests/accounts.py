@@ -10,13 +10,14 @@ from itertools import count
 
 from imapclient import IMAPClient
 from servers.dovecot import PASSWORD
-from servers.host import LOOPBACK, PATIENCE_SECONDS, wait_for
+from servers.host import LOOPBACK, PATIENCE_SECONDS, program, wait_for
 from support import COMMAND, mails, sql, teach
 
 from spamfilter import Filter
 from spamfilter.cli import app
 from spamfilter.mail.identity import identify
 
+SEEN = rb"\Seen"
 _USERS = count()
 
 
@@ -47,6 +48,10 @@ class Account:
                 client.create_folder(folder)
             for raw in raws:
                 client.append(folder, raw, flags, date)
+
+    def keep(self, folder, raws, *flags):
+        """Put mail that its owner has read."""
+        self.put(folder, raws, [SEEN, *flags])
 
     def deliver(self, raws):
         with self.server.lmtp() as lmtp:
@@ -91,12 +96,19 @@ class Account:
                 client.copy(uids, target)
                 client.add_flags(uids, [rb"\Deleted"])
 
+    def maildir(self, folder="INBOX"):
+        root = self.server.folder / "home" / self.user / "Maildir"
+        return root if folder == "INBOX" else root / f".{folder}"
+
+    def skip_uids(self, folder, next_uid):
+        update = ["mailbox", "update", "-u", self.user, "--min-next-uid", str(next_uid), folder]
+        subprocess.run([program("doveadm"), "-c", self.server.configuration, *update], check=True)
+
     def renumber(self, folder):
         """Lose a folder's index, as in a move to another server."""
         with self.client() as client:
             old = client.folder_status(folder)[b"UIDVALIDITY"]
-        maildir = self.server.folder / "home" / self.user / "Maildir"
-        maildir /= "" if folder == "INBOX" else f".{folder}"
+        maildir = self.maildir(folder)
         for path in maildir.glob("dovecot.*index*"):
             path.unlink()
         (maildir / "dovecot-uidlist").write_text(f"3 V{old + 1000} N500\n")
@@ -116,6 +128,14 @@ def run(*arguments):
     with redirect_stdout(StringIO()) as output:
         assert app.run(["imap", *map(str, arguments), "--json"]) == 0
     return list(map(json.loads, output.getvalue().splitlines()))
+
+
+def events(printed):
+    return sorted(line["event"] for line in printed)
+
+
+def labels(summary):
+    return {row["folder"]: (row["label"], row["messages"]) for row in summary["folders"]}
 
 
 @contextmanager

@@ -13,14 +13,13 @@ from typing import NamedTuple
 from imapclient import IMAPClient, SocketTimeout
 
 from spamfilter.errors import SettingsError, cause_of
+from spamfilter.imap import refusals
 from spamfilter.imap.address import Address
-from spamfilter.imap.errors import LoginError, UnreachableError
+from spamfilter.imap.errors import BusyError, LoginError, UnreachableError
 from spamfilter.imap.server import FAILURES, Server, unquoted_cause
 
 TIMEOUT = SocketTimeout(connect=20, read=120)
 """Seconds of silence. A server may need a while to open a large folder for the first time."""
-
-_PASSING_REFUSALS = ("[UNAVAILABLE]", "[INUSE]", "[LIMIT]")  # RFC 5530
 
 
 class Access(NamedTuple):
@@ -107,7 +106,9 @@ def _log_in(client: IMAPClient, access: Access, secret: str) -> None:
         said = unquoted_cause(cause)
         for echo in (b64encode(payload).decode(), _quoted(secret), secret):
             said = said.replace(echo, "...")
-        if isinstance(cause, IMAPClient.AbortError) or any(c in said for c in _PASSING_REFUSALS):
+        if refusals.means_later(said):
+            raise BusyError(access.address.server, said) from None
+        if isinstance(cause, IMAPClient.AbortError) and not refusals.blames_secret(said):
             raise UnreachableError(
                 f"cannot log in to {access.address.server} just now ({said}); try again later"
             ) from None
@@ -128,7 +129,10 @@ def _unreachable(address: Address, error: BaseException) -> UnreachableError:
             f"the certificate of {address.server} is not trusted ({error.verify_message}); "
             "check the host's name, or give its authority's certificate with --imap-ca-file"
         )
+    said = unquoted_cause(error)
+    if isinstance(error, IMAPClient.Error) and refusals.means_later(said):
+        return BusyError(address.server, said)
     return UnreachableError(
-        f"cannot connect to {address.server} ({unquoted_cause(error)}); "
+        f"cannot connect to {address.server} ({said}); "
         "check the host, the port, and whether it takes imaps:// or imap://"
     )

@@ -17,7 +17,7 @@ from spamfilter.imap.decisions import (
 )
 from spamfilter.imap.folders import Folder
 from spamfilter.imap.journal import Cursor, Journal
-from spamfilter.imap.server import Opened, Server, Summary, in_commands
+from spamfilter.imap.server import Opened, Server, Summaries
 from spamfilter.mailboxes.reader import MAX_MESSAGE_BYTES
 from spamfilter.mailboxes.roles import we_called_spam
 
@@ -68,34 +68,41 @@ class Scan:
         self._server = server
         self._journal = journal
         self._command = command
-        self._deferred = {uid: until for uid, until in cursor.deferred if until > time.time()}
+        self._deferred = dict(cursor.deferred)
 
     def due(self) -> list[int]:
         """List the UIDs that an earlier pass put off, and that are worth another look."""
         present = self._server.summaries(self.folder, sorted(self._deferred))
-        self._deferred = {summary.uid: self._deferred[summary.uid] for summary in present}
-        return [s.uid for s in present if s.is_read or self._deferred[s.uid] != UNTIL_READ]
+        self._deferred = {uid: self._deferred[uid] for uid in present}
+        return [
+            uid
+            for uid, summary in present.items()
+            if self._deferred[uid] != UNTIL_READ or (summary and summary.is_read)
+        ]
 
     def batches(self, uids: Sequence[int], decide: Callable[[Sighting], Step]) -> Iterator[Batch]:
         """Fetch rising UIDs and decide. The cursor passes a batch when the next is asked for."""
-        for some in in_commands(uids):
-            for group in _by_size(self._server.summaries(self.folder, some)):
+        for some in self._server.in_commands(uids):
+            summaries = self._server.summaries(self.folder, some)
+            for uid in set(some) - summaries.keys():  # gone, unless the next look finds it
+                self._defer(uid, RETRY_SECONDS)
+            for group in _by_size(summaries):
                 yield self._read(group, decide)
-                self._pass(group[-1].uid + 1)
+                self._pass(max(group) + 1)
         self._pass(self.folder.next_uid)
 
-    def _read(self, group: Sequence[Summary], decide: Callable[[Sighting], Step]) -> Batch:
-        wanted = [summary.uid for summary in group if summary.size <= MAX_MESSAGE_BYTES]
+    def _read(self, group: Summaries, decide: Callable[[Sighting], Step]) -> Batch:
+        wanted = [uid for uid, said in group.items() if said and said.size <= MAX_MESSAGE_BYTES]
         raws = self._server.bodies(self.folder, wanted)
         keys = {uid: key_of(raw) for uid, raw in raws.items() if raw and not raw.isspace()}
         # Asked first, so that a broken connection cannot leave a batch half remembered.
         records = (self._journal.recall(key)[0] for key in keys.values())
         gone = self._server.gone({r.last_place for r in records if r and r.last_place})
         batch = Batch([], [])
-        for summary in group:
-            place = Place(self.folder.wire_name, self.folder.validity, summary.uid)
+        for uid, summary in group.items():
+            place = Place(self.folder.wire_name, self.folder.validity, uid)
             patience = 0.0
-            if key := keys.get(summary.uid):
+            if summary and (key := keys.get(uid)):
                 record, copies = self._journal.recall(key)
                 seen = Sighting(
                     place,
@@ -104,20 +111,27 @@ class Scan:
                     copies=copies,
                     is_read=summary.is_read,
                     is_recent=time.time() - summary.arrived_at < NEW_MAIL_SECONDS,
-                    is_tagged_spam=we_called_spam(raws[summary.uid]),
+                    is_tagged_spam=we_called_spam(raws[uid]),
                 )
                 step = decide(seen)
                 if step.record and step.record != record:
                     self._journal.remember(key, step.record)
-                batch.messages.append(Message(raws[summary.uid], key, seen, step))
+                batch.messages.append(Message(raws[uid], key, seen, step))
                 patience = step.patience_seconds
-            elif summary.uid not in raws:
+            elif uid not in raws:
                 batch.unreadable.append(place)
-                patience = RETRY_SECONDS if summary.uid in wanted else 0
-            until = min(self._deferred.pop(summary.uid, math.inf), time.time() + patience)
-            if patience:
-                self._deferred[summary.uid] = until
+                patience = RETRY_SECONDS if summary is None or uid in wanted else 0
+            self._defer(uid, patience)
         return batch
+
+    def _defer(self, uid: int, patience_seconds: float) -> None:
+        """A deadline is not extended, and a message gets its last look after it has passed."""
+        now, earlier = time.time(), self._deferred.pop(uid, math.inf)
+        until = now + patience_seconds
+        if until != UNTIL_READ:
+            until = min(until, earlier)
+        if until > now:
+            self._deferred[uid] = until
 
     def _pass(self, next_uid: int) -> None:
         self.cursor = self.cursor._replace(
@@ -127,14 +141,15 @@ class Scan:
         self._journal.set_cursor(self._command, self.folder.wire_name, self.cursor)
 
 
-def _by_size(summaries: Sequence[Summary]) -> Iterator[list[Summary]]:
-    group: list[Summary] = []
-    size = 0
-    for summary in summaries:
-        if group and size + summary.size > BATCH_BYTES:
+def _by_size(summaries: Summaries) -> Iterator[Summaries]:
+    group: Summaries = {}
+    total = 0
+    for uid, summary in summaries.items():
+        size = summary.size if summary else 0
+        if group and total + size > BATCH_BYTES:
             yield group
-            group, size = [], 0
-        group.append(summary)
-        size += summary.size
+            group, total = {}, 0
+        group[uid] = summary
+        total += size
     if group:
         yield group

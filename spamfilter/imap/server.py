@@ -4,15 +4,18 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from imapclient import IMAPClient
 from imapclient.exceptions import ProtocolError
 
 from spamfilter.errors import cause_of
+from spamfilter.imap import refusals
 from spamfilter.imap.decisions import Place
-from spamfilter.imap.errors import RefusedError, UnreachableError
+from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
+from spamfilter.imap.fetching import Items, fetch_all
 from spamfilter.imap.folders import INBOX, Folder
 
 FAILURES = (OSError, IMAPClient.Error)
@@ -24,6 +27,7 @@ SETTLE_SECONDS = 0.3
 """A pause after IDLE: a client can finish its move, and a talkative server cannot make us spin."""
 
 _HUNG_UP_OVER_MESSAGE = "FETCH failed"  # Dovecot's BYE, under its default imap_fetch_failure
+_MESSAGE_LIMIT = re.compile(rb"MESSAGELIMIT=([1-9]\d*)")  # RFC 9738
 _BYTES_REPR = re.compile(r"""\bb(['"])(.*)\1""")
 
 
@@ -39,20 +43,18 @@ class Opened(NamedTuple):
 class Summary(NamedTuple):
     """What the server says of a message without sending it."""
 
-    uid: int
     size: int
     is_read: bool
     arrived_at: float
 
 
+Summaries = dict[int, Summary | None]
+"""By rising UID. None stands for a message that the server will not describe."""
+
+
 def unquoted_cause(error: BaseException) -> str:
     """Word a failure of the network or of IMAPClient, which quotes servers as `b'...'`."""
     return _BYTES_REPR.sub(r"\2", cause_of(error))
-
-
-def in_commands(uids: Sequence[int]) -> Iterator[Sequence[int]]:
-    """Cut a list of UIDs into as many as one command can name."""
-    return (uids[at : at + UIDS_PER_COMMAND] for at in range(0, len(uids), UIDS_PER_COMMAND))
 
 
 class Server:
@@ -62,12 +64,19 @@ class Server:
         self._dial = dial
         self._name = name
         self._selected: tuple[str, int, bool] | None = None
+        self._message_limit = MESSAGES_PER_SEARCH
+        """The most messages that one command may touch."""
         self._connect()
 
     def close(self) -> None:
         """Hang up. LOGOUT could block on a dead line, and CLOSE would expunge."""
         with suppress(OSError):
             self._client.shutdown()
+
+    def in_commands(self, uids: Sequence[int]) -> Iterator[Sequence[int]]:
+        """Cut a list of UIDs into as many as one command can name."""
+        size = min(UIDS_PER_COMMAND, self._message_limit)
+        return (uids[at : at + size] for at in range(0, len(uids), size))
 
     def folders(self) -> list[Folder]:
         """List the account's folders."""
@@ -92,40 +101,46 @@ class Server:
         self._selected = None
         with self._trying(f"open {Folder(wire_name).name}"):
             said = self._client.select_folder(wire_name, readonly=not writable)
-            if b"UIDNEXT" not in said:
-                said |= self._client.folder_status(wire_name, ["UIDNEXT"])
+            if b"UIDVALIDITY" not in said:
+                raise IMAPClient.Error("it gives no UIDVALIDITY")
+            messages = said.get(b"EXISTS", 0)
+            next_uid = said.get(b"UIDNEXT") or self._next_uid(wire_name, messages)
         self._selected = (wire_name, said[b"UIDVALIDITY"], writable)
-        return Opened(wire_name, said[b"UIDVALIDITY"], said[b"UIDNEXT"], said[b"EXISTS"])
+        return Opened(wire_name, said[b"UIDVALIDITY"], next_uid, messages)
 
     def uids(self, folder: Opened, first: int, end: int, *criteria: object) -> list[int]:
         """List the UIDs in `range(first, end)` of messages that are not marked deleted."""
         if first >= end:
             return []
         self._select(folder.wire_name, folder.validity)
+        limit = self._message_limit
+        windows: list[list[str]] = [[]]
+        if min(folder.messages, end - first) > limit:
+            # From the top down, so that an expunge meanwhile shifts nothing out of sight.
+            tops = range(folder.messages, 0, -limit)
+            windows = [[f"{max(top - limit, 0) + 1}:{top}"] for top in tops]
         found: set[int] = set()
-        # From the top down, so that an expunge meanwhile shifts nothing out of sight.
-        for top in range(folder.messages, 0, -MESSAGES_PER_SEARCH):
-            is_large = folder.messages > MESSAGES_PER_SEARCH
-            window = [f"{max(top - MESSAGES_PER_SEARCH, 0) + 1}:{top}"] if is_large else []
+        for window in windows:
             with self._trying("search"):
-                found.update(
-                    self._client.search(
-                        [*window, "UID", f"{first}:{end - 1}", "UNDELETED", *criteria]
-                    )
-                )
+                query = [*window, "UID", f"{first}:{end - 1}", "UNDELETED", *criteria]
+                found.update(self._client.search(query))
+            if self._has_lowered_limit():
+                return self.uids(folder, first, end, *criteria)
         return sorted(found)
 
-    def summaries(self, folder: Opened, uids: Sequence[int]) -> list[Summary]:
+    def summaries(self, folder: Opened, uids: Sequence[int]) -> Summaries:
         """Describe those of the messages that exist and are not marked deleted."""
         fetched = self._fetch(folder, uids, "FLAGS", "RFC822.SIZE", "INTERNALDATE")
-        summaries = []
+        summaries: Summaries = {}
         for uid, said in sorted(fetched.items()):
             flags = {flag.lower() for flag in said.get(b"FLAGS", ()) if isinstance(flag, bytes)}
-            date = said.get(b"INTERNALDATE")
-            if not flags & {rb"\deleted", rb"\draft"}:
+            if not said.keys() >= {b"FLAGS", b"INTERNALDATE"}:
+                summaries[uid] = None
+            elif not flags & {rb"\deleted", rb"\draft"}:
                 is_read = bool(flags & {rb"\seen", rb"\flagged", rb"\answered"})
+                date = said[b"INTERNALDATE"]
                 arrived_at = date.timestamp() if date else 0
-                summaries.append(Summary(uid, said.get(b"RFC822.SIZE") or 0, is_read, arrived_at))
+                summaries[uid] = Summary(said.get(b"RFC822.SIZE") or 0, is_read, arrived_at)
         return summaries
 
     def bodies(self, folder: Opened, uids: Sequence[int]) -> dict[int, bytes]:
@@ -142,8 +157,7 @@ class Server:
                 folder = self.open(wire_name)
                 uids = sorted(place.uid for place in asked)
                 gone |= asked - {
-                    Place(wire_name, folder.validity, summary.uid)
-                    for summary in self.summaries(folder, uids)
+                    Place(wire_name, folder.validity, uid) for uid in self.summaries(folder, uids)
                 }
         return gone
 
@@ -156,7 +170,7 @@ class Server:
 
     def remove(self, folder: Opened, uids: Sequence[int]) -> None:
         """Remove originals that a move left. Without UIDPLUS only mark them: EXPUNGE takes all."""
-        for some in in_commands(list(self._fetch(folder, uids, "FLAGS"))):
+        for some in self.in_commands(list(self._fetch(folder, uids, "FLAGS"))):
             self._select(folder.wire_name, folder.validity, writable=True)
             with self._trying("complete a move"):
                 self._client.add_flags(some, [rb"\Deleted"], silent=True)
@@ -179,30 +193,51 @@ class Server:
         self._client = self._dial()
         self._client.folder_encode = self._client.normalise_times = False
         self._selected = None
+        with self._trying("list its capabilities"):
+            limit = _MESSAGE_LIMIT.search(b" ".join(self._client.capabilities()))
+        if limit:
+            self._message_limit = min(self._message_limit, int(limit[1]))
 
-    def _fetch(self, folder: Opened, uids: Sequence[int], *items: str) -> dict[int, Any]:
-        """Return each existing message's items, or no items if the server cannot read it."""
-        fetched: dict[int, Any] = {}
-        for some in in_commands(uids):
-            self._select(folder.wire_name, folder.validity)
-            try:
-                with self._trying("fetch mail"):
-                    fetched |= self._client.fetch(some, items)
-                continue
-            except UnreachableError as error:
-                if _HUNG_UP_OVER_MESSAGE not in str(error):
-                    raise
-                self.close()
-                self._connect()
-            except RefusedError:
-                pass
-            # One damaged message fails the whole command, and must not hold up the rest for ever.
-            if middle := len(some) // 2:
-                for half in (some[:middle], some[middle:]):
-                    fetched |= self._fetch(folder, half, *items)
-            else:
-                fetched[some[0]] = {}
+    def _next_uid(self, wire_name: str, messages: int) -> int:
+        """Find what SELECT did not say, or else a number above the UID of the last message."""
+        try:
+            if next_uid := self._client.folder_status(wire_name, ["UIDNEXT"]).get(b"UIDNEXT"):
+                return int(next_uid)
+        except IMAPClient.AbortError:
+            raise
+        except IMAPClient.Error:
+            pass
+        return int(max(self._client.search([messages]) if messages else [], default=0)) + 1
+
+    def _has_lowered_limit(self) -> bool:
+        """Tell whether the server has cut an answer short at a limit that it had not announced."""
+        # IMAPClient drops response codes, and imaplib keeps them.
+        _, codes = self._client._imap.response("MESSAGELIMIT")
+        limits = (int(n[0]) for code in codes if (n := re.match(rb"[1-9]\d*", code or b"")))
+        known, self._message_limit = self._message_limit, min([self._message_limit, *limits])
+        return self._message_limit < known
+
+    def _fetch(self, folder: Opened, uids: Sequence[int], *items: str) -> dict[int, Items]:
+        """Return each existing message's items, or no items if the server will not give them."""
+        fetched: dict[int, Items] = {}
+        for some in self.in_commands(uids):
+            self._select(folder.wire_name, folder.validity)  # a refusal here is the folder's
+            fetched |= fetch_all(some, partial(self._fetch_once, folder, items))
         return fetched
+
+    def _fetch_once(
+        self, folder: Opened, items: Sequence[str], uids: Sequence[int]
+    ) -> dict[int, Items]:
+        self._select(folder.wire_name, folder.validity)
+        try:
+            with self._trying("fetch mail"):
+                return dict(self._client.fetch(uids, items))
+        except UnreachableError as error:
+            if _HUNG_UP_OVER_MESSAGE not in str(error):
+                raise
+            self.close()
+            self._connect()
+            raise RefusedError(str(error)) from error
 
     def _select(self, wire_name: str, validity: int, *, writable: bool = False) -> None:
         if self._selected in ((wire_name, validity, True), (wire_name, validity, writable)):
@@ -215,11 +250,14 @@ class Server:
         try:
             yield
         except (*FAILURES, UnicodeError) as error:
+            said = unquoted_cause(error)
+            if isinstance(error, IMAPClient.Error) and refusals.means_later(said):
+                raise BusyError(self._name, said) from error
             is_broken = isinstance(error, OSError | IMAPClient.AbortError | ProtocolError)
             if is_broken and not isinstance(error, IMAPClient.ReadOnlyError):
-                raise self._lost(unquoted_cause(error)) from error
+                raise self._lost(said) from error
             raise RefusedError(
-                f"{self._name} refuses to {action} ({unquoted_cause(error)}); "
+                f"{self._name} refuses to {action} ({said}); "
                 "check the account's quota and rights, and try again"
             ) from error
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import Protocol
 
 from spamfilter.api import Filter, Outcome
@@ -19,6 +20,9 @@ from spamfilter.imap.folders import INBOX, Folder, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
 from spamfilter.imap.scan import Batch, Message, Scan
 from spamfilter.imap.server import Server
+
+LEAP_UIDS = 1_000
+"""So many missing UIDs in a row are no mail that came and went: a server may skip any number."""
 
 
 class Report(Protocol):
@@ -36,8 +40,8 @@ class Report(Protocol):
     def untrained(self) -> None:
         """Note that the model may not move mail yet."""
 
-    def unreadable(self, place: Place) -> None:
-        """Note a message that cannot be fetched."""
+    def unreadable(self, places: Sequence[Place]) -> None:
+        """Note the messages of a batch that cannot be fetched."""
 
 
 class Watcher:
@@ -96,7 +100,8 @@ class Watcher:
         """If mail has passed through Junk unseen, any newcomer to the inbox may be that mail."""
         junk = self._scan(self._junk.wire_name)
         first, end = max(junk.cursor.next_uid, junk.cursor.backlog_end), junk.folder.next_uid
-        if len(self._server.uids(junk.folder, first, end)) < end - first:
+        present = [first - 1, *self._server.uids(junk.folder, first, end), end]
+        if any(0 < above - below - 1 < LEAP_UIDS for below, above in pairwise(present)):
             inbox = self._scan(INBOX)
             cursor = inbox.cursor._replace(sheltered_end=inbox.folder.next_uid)
             self._journal.set_cursor(WATCH, INBOX, cursor)
@@ -179,8 +184,7 @@ class Watcher:
     ) -> None:
         """Learn each batch's lessons and commit. The cursor passes it only after `then`."""
         for batch in scan.batches(uids, decide):
-            for place in batch.unreadable:
-                self._report.unreadable(place)
+            self._report.unreadable(batch.unreadable)
             if lessons := batch.lessons():
                 self._model.learn_many(lessons, self._report.learned, dry_run=self._journal.dry_run)
             self._journal.commit()

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 import pytest
-from accounts import Account, running, taught
+from accounts import labels, running, taught
 from servers.dovecot import Dovecot
 from servers.relay import Relay
 from support import assert_one_line_error, mails, report, spamfilter
@@ -37,15 +37,6 @@ namespace team {
 def server():
     with Dovecot(FOLDERS) as server:
         yield server
-
-
-@pytest.fixture
-def account(server):
-    return Account(server)
-
-
-def labels(summary):
-    return {row["folder"]: (row["label"], row["messages"]) for row in summary["folders"]}
 
 
 def test_folders_are_labelled_by_flag_and_name_and_nothing_changes(account, location):
@@ -167,6 +158,7 @@ def test_a_dry_run_writes_nothing(account, location):
     assert account.train("--dry-run")["learned"] == account.train()["learned"]
 
 
+@pytest.mark.usefixtures("pauses")
 def test_a_broken_line_costs_only_the_batch_in_flight(account, monkeypatch):
     monkeypatch.setattr(commands, "UIDS_PER_COMMAND", 5)
     monkeypatch.setattr(commands, "MESSAGES_PER_SEARCH", 7)
@@ -200,7 +192,7 @@ def test_a_killed_run_resumes_at_its_checkpoint(account):
 
 def test_a_message_that_the_server_cannot_read_is_reported_and_tried_again(account):
     account.put("INBOX", HAM[:3])
-    maildir = account.server.folder / "home" / account.user / "Maildir"
+    maildir = account.maildir()
     locked = sorted(maildir.glob("[nc][eu][wr]/*"))[1]
     locked.chmod(0)
     done = spamfilter("imap", "train", account.url)

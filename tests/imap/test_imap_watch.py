@@ -1,10 +1,8 @@
 import os
-import shutil
 from datetime import datetime, timedelta
-from types import SimpleNamespace
 
 import pytest
-from accounts import Account, eventually, running, taught, train_locally
+from accounts import Account, events, eventually, running, taught
 from servers.dovecot import Dovecot
 from servers.relay import Relay
 from support import assert_one_line_error, mails, spamfilter, teach
@@ -20,35 +18,6 @@ ABILITIES = {
 }
 MOVE_AS_SPAM = ("--spam-cutoff", "0")
 """Calls everything spam, so that only the journal can keep a message in the inbox."""
-
-
-@pytest.fixture(scope="module")
-def server():
-    with Dovecot() as server:
-        yield server
-
-
-@pytest.fixture
-def account(server):
-    return Account(server)
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    ham, spam = train_locally(folder)
-    return SimpleNamespace(folder=folder, ham=ham, spam=spam)
-
-
-@pytest.fixture
-def mail(trained, location):
-    """New mail that the test's own model is sure of."""
-    shutil.copytree(trained.folder, location)
-    return trained
-
-
-def events(printed):
-    return sorted(line["event"] for line in printed)
 
 
 def test_spam_moves_and_no_verdict_is_ever_learned(account, mail, location):
@@ -242,8 +211,8 @@ def test_a_kill_during_a_move_loses_and_doubles_nothing(mail, location, ability,
     assert [taught(location, raw) for raw in (mail.ham[0], *mail.spam[:2])] == [None] * 3
 
 
-def test_a_line_that_breaks_at_any_command_changes_no_outcome(mail, location, monkeypatch):
-    monkeypatch.setattr("spamfilter.cli.commands.imap.session.time.sleep", lambda _seconds: None)
+@pytest.mark.usefixtures("pauses")
+def test_a_line_that_breaks_at_any_command_changes_no_outcome(mail, location):
     with Dovecot(ABILITIES["no MOVE or IDLE"]) as server, Relay(server.imap_port) as relay:
         account = Account(server)
         account.watch()

@@ -1,4 +1,4 @@
-"""A relay in front of a test server, which sees each command and can break the line at one."""
+"""A relay in front of a test server, which sees each command and can break or rewrite it."""
 
 import socket
 import socketserver
@@ -13,6 +13,9 @@ class Relay(socketserver.ThreadingTCPServer):
 
     `before` sees each line from the client, and `after` sees it again once the server has carried
     it out. If either returns true, the client is cut off and hears no more.
+
+    `instead` may answer a line in the server's place, with `TAG` for its tag. `asking` rewrites a
+    line from the client, and `answering` one from the server.
     """
 
     def __init__(self, server_port):
@@ -21,6 +24,8 @@ class Relay(socketserver.ThreadingTCPServer):
         self.port = self.server_address[1]
         self.lines = []
         self.before = self.after = lambda _line: False
+        self.instead = lambda _line: None
+        self.asking = self.answering = lambda line: line
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,)).start()
@@ -40,6 +45,7 @@ class _Connection(socketserver.StreamRequestHandler):
     def handle(self):
         self.commands = {}
         with socket.create_connection((LOOPBACK, self.server.server_port)) as self.upstream:
+            self.upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             answers = threading.Thread(target=self._pass_answers)
             answers.start()
             with suppress(OSError):
@@ -47,8 +53,12 @@ class _Connection(socketserver.StreamRequestHandler):
                     self.server.lines.append(line)
                     if self.server.before(line):
                         break
-                    self.commands[line.split(b" ")[0]] = line
-                    self.upstream.sendall(line)
+                    tag = line.split(b" ")[0]
+                    if answer := self.server.instead(line):
+                        self.connection.sendall(answer.replace(b"TAG", tag) + b"\r\n")
+                        continue
+                    self.commands[tag] = line
+                    self.upstream.sendall(self.server.asking(line))
             self._cut()
             answers.join()
 
@@ -58,7 +68,7 @@ class _Connection(socketserver.StreamRequestHandler):
                 command = self.commands.pop(line.split(b" ")[0], None)
                 if command and self.server.after(command):
                     break
-                self.connection.sendall(line)
+                self.connection.sendall(self.server.answering(line))
         self._cut()
 
     def _cut(self):

@@ -1,7 +1,8 @@
 """What both IMAP commands work on: the model, the account's journal and a connection."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from spamfilter.api import Filter
@@ -13,7 +14,7 @@ from spamfilter.cli.terminal.diagnostics import warn
 from spamfilter.errors import ModelUnavailableError, SpamfilterError
 from spamfilter.imap.address import parse_url
 from spamfilter.imap.decisions import Place
-from spamfilter.imap.errors import RefusedError, UnreachableError
+from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
 from spamfilter.imap.journal import Journal
 from spamfilter.imap.login import Access, connect
 from spamfilter.imap.scan import describe
@@ -23,6 +24,10 @@ RETRIES = 3
 """For a command that is to end. They take 7 seconds."""
 MAX_PAUSE_SECONDS = 60
 """Pauses double up to this. A connection that lasts as long starts them afresh."""
+MAX_SUGGESTED_SECONDS = 900
+"""The longest pause that a server can ask for. Exchange asks for five minutes."""
+NAMED_MESSAGES = 10
+"""More unreadable messages in a batch share one warning."""
 
 
 @contextmanager
@@ -42,7 +47,10 @@ def open_account(
 
 
 def persist(access: Access, work: Callable[[Server], None], *, for_ever: bool = False) -> None:
-    """Do the work, with a new connection whenever one breaks. The first must succeed."""
+    """Do the work, with a new connection whenever one breaks or the server is busy.
+
+    A first connection that fails for another reason is not tried again: the URL may be wrong.
+    """
     passing: tuple[type[SpamfilterError], ...] = (UnreachableError,)
     if for_ever:
         passing += (RefusedError, PasswordCommandError, ModelUnavailableError)
@@ -56,15 +64,23 @@ def persist(access: Access, work: Callable[[Server], None], *, for_ever: bool = 
         except passing as error:
             if connected_at and time.monotonic() - connected_at > MAX_PAUSE_SECONDS:
                 failures = 0
+            suggested = 0.0
+            if isinstance(error, BusyError):
+                failures, suggested = failures or 0, min(error.pause_seconds, MAX_SUGGESTED_SECONDS)
             if failures is None or (failures == RETRIES and not for_ever):
                 raise
-            pause = min(2**failures, MAX_PAUSE_SECONDS)
-            if for_ever:
+            pause = max(min(2**failures, MAX_PAUSE_SECONDS), math.ceil(suggested))
+            if for_ever or suggested:
                 warn(f"{str(error).rpartition('; ')[0]}; trying again in {pause} s")
         failures += 1
         time.sleep(pause)
 
 
-def warn_unreadable(place: Place) -> None:
-    """Report a message that cannot be fetched."""
-    warn(f"{describe(place)} is too large, or the server will not send it; it is left alone")
+def warn_unreadable(places: Sequence[Place]) -> None:
+    """Report the messages of one batch that cannot be fetched."""
+    if len(places) > NAMED_MESSAGES:
+        first, more = describe(places[0]), len(places) - 1
+        warn(f"the server will not send {first} and {more} more; they are asked for again later")
+        return
+    for place in places:
+        warn(f"{describe(place)} is too large, or the server will not send it; it is left alone")

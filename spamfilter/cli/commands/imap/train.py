@@ -54,9 +54,9 @@ class _Report:
         self.tally.folders[choice.folder.name, choice.label or ""] += count
         self.tally.outcomes.update(m.step.skip for m in batch.messages if m.step.skip)
         self.unread += sum(m.step.patience_seconds == UNTIL_READ for m in batch.messages)
-        for place in batch.unreadable:
-            warn_unreadable(place)
-            self.tally.outcomes[UNREADABLE] += 1
+        if batch.unreadable:
+            warn_unreadable(batch.unreadable)
+            self.tally.outcomes[UNREADABLE] += len(batch.unreadable)
             self.exit_code = os.EX_DATAERR
         if self._advance is None:
             self._advance = self._bar.enter_context(progress("Learning", lambda: self._planned))

@@ -61,8 +61,8 @@ class _Report:
             )
         self._has_warned = True
 
-    def unreadable(self, place: Place) -> None:
-        warn_unreadable(place)
+    def unreadable(self, places: Sequence[Place]) -> None:
+        warn_unreadable(places)
 
     def _print(self, message: Message, action: str, **facts: object) -> None:
         source = describe(message.seen.place)
