@@ -1,43 +1,27 @@
 """What we remember about accounts: how far each folder has been read, and each message's record.
 
 Changes wait in memory until `commit`, which callers run once the model has learned from them. A
-kill in between only repeats lessons. The file lives beside the model, and goes when that does.
+kill in between only repeats lessons. The file lives beside the model, and is in its exports.
 """
 
 import fcntl
 import hashlib
 import json
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from spamfilter.errors import ModelError, ModelFormatError, cause_of
+import msgspec
+
 from spamfilter.imap.decisions import Key, Place, Record, State
 from spamfilter.imap.errors import AlreadyWatchedError
+from spamfilter.store import journal as stored
+from spamfilter.store.journal import TRAIN, WATCH
 
-FILE_NAME = "imap.sqlite3"
-FORMAT_VERSION = 1
-"""Kept in SQLite's `user_version`."""
-BUSY_TIMEOUT_SECONDS = 60
-TRAIN, WATCH = "train", "watch"
-"""The commands, which have a cursor each."""
+__all__ = ["TRAIN", "WATCH", "Cursor", "Journal"]
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS cursors (
-    account TEXT, command TEXT, folder TEXT, json TEXT NOT NULL,
-    PRIMARY KEY (account, command, folder)
-);
-CREATE TABLE IF NOT EXISTS records (
-    identity BLOB, trace BLOB, account TEXT, state TEXT NOT NULL, in_junk TEXT, origin TEXT,
-    PRIMARY KEY (identity, trace, account)
-) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS moving ON records (account) WHERE origin IS NOT NULL;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
 _SELECT_RECORDS = "SELECT identity, trace, account, state, in_junk, origin FROM records"
 
 
@@ -61,26 +45,21 @@ class Journal:
 
     def __init__(self, folder: Path, account: str, *, dry_run: bool) -> None:
         self.dry_run = dry_run
-        self._path = folder / FILE_NAME
+        self._folder = folder
         self._account = account
         self._cursors: dict[tuple[str, str], Cursor] = {}
         self._records: dict[bytes, dict[Key, Record]] = {}
-        with self._explained():
-            if not dry_run:
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._path.touch(mode=0o600)
-            self._database = sqlite3.connect(
-                self._path if self._path.exists() else ":memory:", timeout=BUSY_TIMEOUT_SECONDS
-            )
-            try:
-                self._prepare()
-            except BaseException:
-                self.close()
-                raise
+        self._explained = partial(stored.explained, folder)
+        self._database = stored.connect(folder, create=not dry_run)
 
     def close(self) -> None:
         """Release the file, and drop what was not committed."""
         self._database.close()
+
+    def restored_at(self) -> float:
+        """Return the Unix time at which the model was last imported, or 0."""
+        with self._explained():
+            return stored.restored_at(self._database)
 
     def cursor(self, command: str, folder: str) -> Cursor | None:
         """Return a folder's cursor, if the command has been there."""
@@ -91,8 +70,7 @@ class Journal:
             row = self._database.execute(query, (self._account, command, folder)).fetchone()
             if row is None:
                 return None
-            cursor = Cursor(**json.loads(row[0]))
-        return cursor._replace(deferred=tuple((uid, until) for uid, until in cursor.deferred))
+            return msgspec.convert(tuple(Cursor(**json.loads(row[0]))), Cursor)
 
     def set_cursor(self, command: str, folder: str, cursor: Cursor) -> None:
         """Replace a folder's cursor."""
@@ -152,7 +130,7 @@ class Journal:
             yield
             return
         digest = hashlib.sha256(self._account.encode()).hexdigest()[:16]
-        path = self._path.with_name(f"imap-{digest}-{purpose}.lock")
+        path = self._folder / f"imap-{digest}-{purpose}.lock"
         with self._explained():
             path.touch(mode=0o600)
             file = path.open("ab")
@@ -165,16 +143,6 @@ class Journal:
                 ) from None
             yield
 
-    def _prepare(self) -> None:
-        [version] = self._database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise ModelFormatError(
-                f"{self._path} has format {version}, newer than this release's {FORMAT_VERSION}; "
-                "upgrade spamfilter, or name another --model"
-            )
-        if version == 0:
-            self._database.executescript(_SCHEMA)
-
     def _select(self, condition: str, value: object) -> dict[tuple[Key, str], Record]:
         with self._explained():
             rows = self._database.execute(f"{_SELECT_RECORDS} WHERE {condition}", (value,))
@@ -184,18 +152,3 @@ class Journal:
                 )
                 for identity, trace, account, state, *places in rows
             }
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, sqlite3.OperationalError) as error:
-            raise ModelError(
-                f"cannot use {self._path} ({cause_of(error)}); "
-                "check its folder's permissions and the free space"
-            ) from error
-        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
-            raise ModelFormatError(
-                f"{self._path} is damaged ({error}); "
-                "restore it from a backup, or check Junk for legitimate mail and delete the file"
-            ) from error
