@@ -1,20 +1,12 @@
 """Decide what label training gives a message, from how its path was named and where it lies."""
 
 import os
-from enum import StrEnum
 
 from spamfilter.bayes.verdict import Label
 from spamfilter.mailboxes import roles
 from spamfilter.mailboxes.reader import STDIN, Mail, read
 from spamfilter.mailboxes.roles import Role
-
-
-class Skip(StrEnum):
-    """Why a message gets no label."""
-
-    DISCARDED = "discarded"
-    JUNK_UNDER_HAM = "junk_under_ham"
-    OWN_VERDICT = "own_verdict"
+from spamfilter.mailboxes.rules import Skip as Skip  # noqa: PLC0414
 
 
 def role_of_path(path: str) -> Role:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from enum import Enum
 
 from spamfilter.mail import fields, header
-from spamfilter.mail.annotations import VERDICT_FIELD
 from spamfilter.mail.patterns import lazy
+from spamfilter.mailboxes.marks import verdict_of
 
 
 class Role(Enum):
@@ -41,7 +41,6 @@ _MODIFIED_UTF_7 = lazy(r"&([A-Za-z0-9+,]+)-")  # RFC 3501 section 5.1.3
 _MAILDIR_DISCARDED = lazy(r"[:;!]2,[A-Z]*[DT][A-Za-z]*$")
 _mbox_marks = header.finder_of(("x-gmail-labels", "x-status", "x-mozilla-status", "x-imap"))
 _MOZILLA_EXPUNGED = lazy(rb"[0-9a-f]{3}[89a-f]", re.IGNORECASE)  # bit 0x0008
-_OUR_VERDICT = header.fields_named((VERDICT_FIELD,))
 
 
 def strongest(roles: Iterable[Role]) -> Role:
@@ -94,5 +93,4 @@ def has_gmail_labels(raw: bytes) -> bool:
 
 def we_called_spam(raw: bytes) -> bool:
     """Tell whether the message carries our own spam verdict."""
-    field = _OUR_VERDICT.search(header.split(raw)[0])
-    return field is not None and field[2].split(b";")[0].strip() == b"spam"
+    return verdict_of(raw) == "spam"

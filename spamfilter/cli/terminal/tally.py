@@ -9,7 +9,7 @@ from spamfilter.api import Outcome, Status
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.terminal.diagnostics import printable, warn
 from spamfilter.cli.terminal.wording import advice, by_class
-from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes.rules import Skip
 from spamfilter.mailboxes.tree import Ignored
 
 UNREADABLE, NOTHING_ATTACHED = "unreadable", "nothing_attached"
@@ -17,9 +17,17 @@ UNLABELLED = {
     Skip.DISCARDED: "in Trash, Drafts or a skipped folder, or marked deleted",
     Skip.JUNK_UNDER_HAM: "in Junk under --ham; name it with --spam",
     Skip.OWN_VERDICT: "in Junk by spamfilter's own verdict",
+    Skip.CALLED_SPAM: "called spam by spamfilter, with no sign of a rescue; --ham overrules that",
+    Skip.UNREAD: "unread; learned once read",
+    Skip.KEYWORD: "marked as junk outside Junk, or as not junk inside it",
+    Skip.DOUBTFUL_FOLDER: "in a folder whose name may mean spam; name it with --spam or --ham",
+    Skip.HELD_BACK: "in a folder that is full of spam; name it with --spam or --ham",
     UNREADABLE: "unreadable or not mail, as reported",
 }
 _REASONS = UNLABELLED | {
+    Skip.NOT_MAIL: "calendar entries, contacts and the like, which are not mail",
+    Skip.BEFORE_RESTORE: "in Junk since before the import, perhaps by spamfilter's own verdict; "
+    "check it, then name it with --spam",
     Outcome.OUTRANKED: "you gave another label, which stands",
     Outcome.CONFLICT: "found under both labels, and kept as spam",
     NOTHING_ATTACHED: "no message attached; teach it without --attached",

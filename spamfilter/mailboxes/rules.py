@@ -1,0 +1,91 @@
+"""The label that a message's place and marks stand for. In doubt there is none.
+
+A label that was not learned costs little, and a wrong one costs much. These rules are the same
+for folders on disk and for IMAP accounts.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.mailboxes.marks import Marks, was_delivered
+from spamfilter.mailboxes.places import Role
+
+SAMPLE_MESSAGES = 40
+"""So many of a folder's messages are classified to tell whether it is full of spam."""
+_FEWEST_SPAM = 3
+"""One or two may well be the model's mistakes, which it most needs to learn."""
+
+
+class Skip(StrEnum):
+    """Why a message gets no label."""
+
+    DISCARDED = "discarded"
+    JUNK_UNDER_HAM = "junk_under_ham"
+    OWN_VERDICT = "own_verdict"
+    """In Junk, with our spam verdict. Learning it would entrench our mistakes."""
+    CALLED_SPAM = "called_spam"
+    """Outside Junk, with our spam verdict and no sign of a rescue."""
+    UNREAD = "unread"
+    KEYWORD = "keyword"
+    """A junk or not-junk keyword contradicts its folder."""
+    DOUBTFUL_FOLDER = "doubtful_folder"
+    HELD_BACK = "held_back"
+    """In a folder of unknown purpose that is full of spam."""
+    NOT_MAIL = "not_mail"
+    """A calendar entry or the like, which Exchange serves over IMAP."""
+    BEFORE_RESTORE = "before_restore"
+    """In an account's Junk since before the model was restored, so who put it there is unknown."""
+
+
+def as_given(role: Role, marks: Marks, label: Label) -> Label | Skip:
+    """Label a message at or below a place that the user named as ham or spam."""
+    if role is Role.DISCARDED or marks.is_discarded:
+        return Skip.DISCARDED
+    if label is Label.HAM and not role.is_kept:
+        return Skip.JUNK_UNDER_HAM if role is Role.JUNK else Skip.DOUBTFUL_FOLDER
+    return label
+
+
+def as_inferred(
+    role: Role, marks: Marks, *, has_read_marks: bool, is_spam_filed: bool
+) -> Label | Skip:
+    """Label a message by its place and marks. `role` is as `role_of_message` gives it.
+
+    `has_read_marks`: some message of this mailbox is marked as read, so that the lack of the mark
+    means something. `is_spam_filed`: what we call spam goes to Junk, so that it takes a person to
+    put it elsewhere.
+    """
+    if role is Role.DISCARDED or marks.is_discarded:
+        return Skip.DISCARDED
+    if role is Role.DOUBTFUL:
+        return Skip.DOUBTFUL_FOLDER
+    if role is Role.JUNK and marks.verdict is Verdict.SPAM:
+        return Skip.OWN_VERDICT
+    # A keyword may be a client's guess, so it can stop a lesson but never make one.
+    if marks.junk is not None and marks.junk != (role is Role.JUNK):
+        return Skip.KEYWORD
+    if role is Role.JUNK:
+        return Label.SPAM
+    if marks.verdict is Verdict.SPAM:
+        return Label.HAM if is_spam_filed and marks.seen else Skip.CALLED_SPAM
+    # Filing an old message shows that someone looked. But delivery rules file mail too, and for
+    # one that we judged on its way in, nothing speaks but our own verdict.
+    needs_reading = marks.verdict or (has_read_marks and (role is Role.INBOX or marks.is_new))
+    if needs_reading and marks.seen is False and role is not Role.SENT:
+        return Skip.UNREAD
+    return Label.HAM
+
+
+def role_of_message(role: Role, raw: bytes) -> Role:
+    """Return `Role.SENT` only for mail that the user wrote, and any other role as it is.
+
+    Anyone can have mail delivered to Sent, as by writing to `user+Sent@`. For that it is an inbox.
+    """
+    return Role.INBOX if role is Role.SENT and was_delivered(raw) else role
+
+
+def is_full_of_spam(verdicts: Sequence[Verdict]) -> bool:
+    """Tell from a sample whether to hold back a folder of `Role.OTHER`."""
+    spam = verdicts.count(Verdict.SPAM)
+    return spam >= _FEWEST_SPAM and 2 * spam >= len(verdicts)
