@@ -1,36 +1,38 @@
-"""Export a whole model, users included, and import it into either kind of store."""
+"""Export a whole model, with users and IMAP journal, and import it into either kind of store."""
 
 import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from spamfilter.durability import sync_folder
 from spamfilter.errors import ModelBusyError, ModelError, OutputError, UsageError
-from spamfilter.store import database, portable, table, transfer
+from spamfilter.store import database, journal, portable, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.portable import Message, Summary
 from spamfilter.store.records import State
 
-Lines = Iterator[Message | Summary]
+Lines = Iterator[portable.Line]
 
 _DRAFT_PREFIX = "ledger.import-"
 
 
 def export(folder: Folder, file: BinaryIO) -> None:
     """Write one version of the model, while training goes on."""
+    accounts = journal.lines(folder.path)  # first, so that no cursor is ahead of the model
     with folder.reading() as ledger:
         if ledger is None:
             raise ModelError(
                 f"there is no model in {folder.name}; train one, or name another --model"
             )
         try:
-            portable.write(file, _lines(ledger))
+            portable.write(file, chain(_lines(ledger), accounts))
         except OSError as error:
             cause = error.strerror
             raise OutputError(f"cannot write the export ({cause}); check the free space") from error
@@ -60,7 +62,7 @@ def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
                 f"the model in {folder.name} is not empty; add --replace, or name another --model"
             )
         transfer.clear(ledger.connection)
-        _fill(folder.path, ledger, lines)
+        journal.restore(folder.path, _fill(folder.path, ledger, lines))
         database.shrink(ledger.connection)
 
 
@@ -75,9 +77,10 @@ def _create(path: Path, lines: Lines) -> None:
                 # Nobody reads it yet, and through a log every page would be written twice.
                 connection.execute("PRAGMA journal_mode = MEMORY")
                 with connection:
-                    _fill(draft, Ledger(connection), lines)
+                    accounts = _fill(draft, Ledger(connection), lines)
                 connection.execute("PRAGMA journal_mode = WAL")
             _move_model(draft, path)
+            journal.restore(path, accounts)
     except BaseException:
         if was_missing:
             with suppress(OSError):  # another process may have begun to use it
@@ -99,19 +102,23 @@ def _move_model(draft: Path, path: Path) -> None:
     sync_folder(path)
 
 
-def _fill(path: Path, ledger: Ledger, lines: Lines) -> None:
-    """Load an empty ledger, and write its table."""
-    _load(ledger.connection, lines)
+def _fill(path: Path, ledger: Ledger, lines: Lines) -> list[journal.Line]:
+    """Load an empty ledger, write its table, and return the lines of the IMAP journal."""
+    accounts = _load(ledger.connection, lines)
     counts = table.sum_ledger(ledger)
     if not 0 <= counts.table.min() <= counts.table.max() <= portable.MAX_COUNT:
         raise portable.refusal("its counts are out of range")
     table.save(path, ledger, counts, is_outdated=True)
+    return accounts
 
 
-def _load(connection: sqlite3.Connection, lines: Lines) -> None:
+def _load(connection: sqlite3.Connection, lines: Lines) -> list[journal.Line]:
+    accounts: list[journal.Line] = []
     unsummarised: set[bytes] = set()
     for line in lines:
-        if isinstance(line, Message):
+        if isinstance(line, journal.Line):
+            accounts.append(line)
+        elif isinstance(line, Message):
             unsummarised.add(line.user)
             try:
                 transfer.put(connection, line.record())
@@ -130,3 +137,4 @@ def _load(connection: sqlite3.Connection, lines: Lines) -> None:
             ledger.save_state(ledger.tallied(state), line.layer)
     if unsummarised:
         raise portable.refusal("a summary is missing")
+    return accounts

@@ -88,7 +88,7 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
 
 
 def lines(folder: Path) -> list[Line]:
-    """Read all rows. Do so before the ledger's, so that no cursor is ahead of the model."""
+    """Read the rows that belong in an export."""
     with closing(connect(folder, create=False)) as database, explained(folder):
         database.execute("BEGIN")
         cursors = database.execute(

@@ -16,12 +16,13 @@ from spamfilter.bayes.layer import Layer
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import ModelFormatError
 from spamfilter.mail.identity import IDENTITY_BYTES
+from spamfilter.store import journal
 from spamfilter.store.ledger import HASH_TYPE
 from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.store.transfer import Record
 
 VERSION = 2
-"""Format 1 lacks the fields that have defaults here."""
+"""Format 1 lacks the fields that have defaults here, and the IMAP journal."""
 MAX_LINE_BYTES = 1 << 24
 """A user's layer, the longest line, has under half of this."""
 MAX_COUNT = 1 << 29
@@ -106,7 +107,10 @@ class End(_Line):
     """Of all lines before it, without their line ends."""
 
 
-def write(file: BinaryIO, lines: Iterable[Message | Summary]) -> None:
+Line = Message | Summary | journal.Line
+
+
+def write(file: BinaryIO, lines: Iterable[Line]) -> None:
     """Write a whole export."""
     digest = hashlib.sha256()
     for encoded in map(msgspec.json.encode, chain([Header(VERSION)], lines)):
@@ -120,7 +124,7 @@ def refusal(cause: object) -> ModelFormatError:
     return ModelFormatError(f"the export is damaged ({cause}); use another copy, or export again")
 
 
-def read(file: BinaryIO) -> Iterator[Message | Summary]:
+def read(file: BinaryIO) -> Iterator[Line]:
     """Check the header now. Then yield lines, and raise at the end unless they were all there."""
     lines = filter(None, map(bytes.strip, iter(partial(file.readline, MAX_LINE_BYTES), b"")))
     first = next(lines, b"").removeprefix(BOM_UTF8)
@@ -138,8 +142,8 @@ def read(file: BinaryIO) -> Iterator[Message | Summary]:
     return _checked(first, lines)
 
 
-def _checked(first: bytes, lines: Iterator[bytes]) -> Iterator[Message | Summary]:
-    digest, decoder = hashlib.sha256(first), msgspec.json.Decoder(Message | Summary | End)
+def _checked(first: bytes, lines: Iterator[bytes]) -> Iterator[Line]:
+    digest, decoder = hashlib.sha256(first), msgspec.json.Decoder(Line | End)
     for number, encoded in enumerate(lines, start=2):
         try:
             line = decoder.decode(encoded)
