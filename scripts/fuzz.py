@@ -57,7 +57,8 @@ def html(data: bytes) -> None:
 def splice(data: bytes) -> None:
     """Our field is added once, and nothing else changes unless a copy of it was there."""
     spliced = header.splice(data, ["X-Ours: 1"], replacing=["X-Ours"])
-    assert b"x-ours" in data.lower() or re.sub(rb"X-Ours: 1\r?\n", b"", spliced) == data
+    restored = re.sub(rb"X-Ours: 1(\r{0,2}\n|\r)", b"", spliced)
+    assert b"x-ours" in data.lower() or restored == data
 
 
 def mailbox(data: bytes) -> None:

@@ -6,7 +6,7 @@ Nothing here reserialises a message, as that would break DKIM and PGP signatures
 import re
 import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from spamfilter.mail.patterns import lazy
 
@@ -20,7 +20,8 @@ UTF_16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
 _MAX_UTF_16_BYTES = 16_000_000  # only an editor saves mail so, and damage is slow to decode
 
 # "From :" is the obsolete spelling of the From field (RFC 5322 section 4.5.2), not an envelope.
-_ENVELOPE = lazy(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)[^\n]*\n")
+_ENVELOPE_START = lazy(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)")
+_ENVELOPE = lazy(_ENVELOPE_START.pattern + rb"[^\n]*\n")
 _LEAD_IN = lazy(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%b)?" % _ENVELOPE.pattern)
 _FIELD_START = lazy(FIELD_NAME + rb"[ \t]*:")
 # A file's byte-order mark ends up inside the header when a field is put before it.
@@ -31,7 +32,9 @@ _USUAL_FIELD = lazy(
 )
 _LINE_END = lazy(rb"\r*+\n|\Z")
 BLANK_LINE = lazy(rb"\n\r?\n")
-_STRAY_CONTINUATIONS = lazy(rb"(?>[ \t][^\n]*\n)*+")
+_ANY_LINE_END = rb"(?>\r*+\n|\r)"
+_LINES_TO_BLANK = lazy(rb"(?>(?!\r*+\n).++\n?)*+")
+_LINES_TO_ANY_BLANK = lazy(rb"(?>[^\r\n]++%b?)*+" % _ANY_LINE_END)
 
 
 def _end_of(pattern: re.Pattern[bytes], raw: bytes, start: int, end: int = sys.maxsize) -> int:
@@ -89,11 +92,9 @@ def starts_with_field(message: bytes) -> bool:
     return _FIELD_START.match(message) is not None
 
 
-def _header_end(message: bytes, start: int = 0) -> int:
+def _header_end(message: bytes) -> int:
     """Return the offset of the blank line that ends the header, or the length without one."""
-    if message.startswith((b"\n", b"\r\n"), start):
-        return start
-    blank = BLANK_LINE.search(message, start)
+    blank = BLANK_LINE.search(message)
     return blank.start() + 1 if blank else len(message)
 
 
@@ -121,30 +122,66 @@ def finder_of(names: Iterable[str]) -> Callable[[bytes], list[tuple[bytes, bytes
 
 
 def _field_among(names: Iterable[str]) -> bytes:
-    choice = "|".join(map(re.escape, names)).encode("ascii")
-    return rb"((?i:%b))[ \t]*:(.*(?>\n[ \t].*)*+)" % choice
+    return rb"(%b)[ \t]*:(.*(?>\n[ \t].*)*+)" % _any_of(names)
+
+
+def _any_of(names: Iterable[str]) -> bytes:
+    return b"(?i:%b)" % "|".join(map(re.escape, names)).encode("ascii")
 
 
 def has_whole_header(opening: bytes) -> bool:
     """Tell whether the start of a message is enough for `splice`."""
-    return _header_end(opening, envelope_length(opening)) < len(opening)
+    return _end_of(_LINES_TO_BLANK, opening, 0) < len(opening)
 
 
-def splice(raw: bytes, lines: Iterable[str], replacing: Iterable[str]) -> bytes:
-    """Put `lines` at the top of the header and remove every field named in `replacing`."""
-    return b"".join(spliced_pieces(raw, lines, replacing))
+def splice(
+    raw: bytes, lines: Iterable[str], replacing: Sequence[str], *, at_end: bool = False
+) -> bytes:
+    """Put `lines` at the top of the header, or its end, and remove the fields in `replacing`."""
+    return b"".join(spliced_pieces(raw, lines, replacing, at_end=at_end))
 
 
 def spliced_pieces(
-    raw: bytes, lines: Iterable[str], replacing: Iterable[str]
+    raw: bytes, lines: Iterable[str], replacing: Sequence[str], *, at_end: bool = False
 ) -> list[bytes | memoryview]:
     """Do the same without copying the body."""
-    start = envelope_length(raw)
-    end = _header_end(raw, start)
-    first_line_end = raw.find(b"\n", start) + 1 or start
-    ending = b"\r\n" if raw.endswith(b"\r\n", 0, first_line_end) else b"\n"
-    kept = fields_named(replacing).sub(b"", raw[start:end])
-    # An indented first line would fold into our field and let the sender extend it.
-    top = _end_of(_STRAY_CONTINUATIONS, kept, 0)
+    # As in `locate`, only a message without any LF has lines that end in CR.
+    newline = b"\r" if b"\r" in raw and b"\n" not in raw else b"\n"
+    end = _end_of(_LINES_TO_BLANK if newline == b"\n" else _LINES_TO_ANY_BLANK, raw, 0)
+    kept = _without_fields(raw[:end], replacing)
+    place = kept.find(newline) + 1 if _ENVELOPE_START.match(raw) else 0
+    if at_end and _FIELD_START.match(kept, place) and kept.endswith(newline):
+        place = len(kept)
+    elif kept.startswith((b" ", b"\t"), place):
+        # An indented first line would fold into our field and let the sender extend it.
+        place = _end_of(lazy(rb"(?>[ \t][^%b]*+%b)*+" % (newline, newline)), kept, place)
+    ending = newline if newline == b"\r" else _first_ending(raw)
     added = b"".join(line.encode("ascii") + ending for line in lines)
-    return [raw[:start], kept[:top], added, kept[top:], memoryview(raw)[end:]]
+    return [kept[:place], added, kept[place:], memoryview(raw)[end:]]
+
+
+def _first_ending(raw: bytes) -> bytes:
+    """Return how the line after any envelope ends. Converting to CRLF twice gives CR CR LF."""
+    start = envelope_length(raw)
+    end = raw.find(b"\n", start) + 1 or start
+    return next((each for each in (b"\r\r\n", b"\r\n") if raw.endswith(each, 0, end)), b"\n")
+
+
+def _without_fields(head: bytes, names: Sequence[str]) -> bytes:
+    """Remove what any reader would take for one of these fields, and no more of it than all would.
+
+    Some readers end a line at a bare CR. So no field reaches past one, and a field may start after
+    one, until the header has ended for those readers.
+    """
+    lowered = head.lower()
+    if not any(name.lower().encode("ascii") in lowered for name in names):
+        return head  # as for most mail, which then compiles no pattern
+    field = rb"%b[ \t]*+:[^\r\n]*+(?>%b[ \t][^\r\n]*+)*+" % (_any_of(names), _ANY_LINE_END)
+    fields = rb"%b(?>%b%b)*+" % (field, _ANY_LINE_END, field)
+    # An LF that also ends the line before a bare CR has to stay, so the CR goes in its place.
+    forged = rb"\r%b(?=\r*+\n)|(?<![^\r\n])%b%b?" % (fields, fields, _ANY_LINE_END)
+    end = _end_of(_LINES_TO_ANY_BLANK, head, 0)
+    kept = re.sub(forged, b"", head[:end])
+    if end < len(head):
+        kept += re.sub(rb"(?<=\n)%b%b?" % (fields, _ANY_LINE_END), b"", head[end:])
+    return kept

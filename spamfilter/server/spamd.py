@@ -26,6 +26,9 @@ _REQUEST_LINE = re.compile(
     rb"(CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL|PING|SKIP) SPAMC/(1\.\d)\r?\n"
 )
 _AT_ONCE = {b"PING": b"SPAMD/1.5 0 PONG\r\n", b"SKIP": b""}
+_RETURN_MAIL = (b"PROCESS", b"HEADERS")
+_BEFORE_SPAMCS_BODY = re.compile(rb"\r\n\r\n|\n\n")
+"""After HEADERS, spamc appends its own copy of all that follows this."""
 _OK = b"SPAMD/1.1 0 EX_OK\r\n"
 _STATUS_FIELD, _LEVEL_FIELD = "X-Spam-Status", "X-Spam-Level"
 _OURS = (*verdict_fields(with_flag=True), _STATUS_FIELD, _LEVEL_FIELD)
@@ -100,8 +103,9 @@ class Spamd(Conversation):
         score = points(result, self._policy.spam_cutoff)
         parts = [_OK, f"Spam: {score >= THRESHOLD} ; {score:.1f} / {THRESHOLD}\r\n".encode()]
         body = _body(verb, raw, result, score)
-        # spamc insists on this line, spelt just so, and Exim, which says 1.2, cannot bear it.
-        if verb != b"CHECK" and version >= b"1.3":
+        # spamc insists on this line, spelt just so. Reports have had it only since 1.3, and Exim,
+        # which says 1.2, cannot bear it there.
+        if verb in _RETURN_MAIL or (verb != b"CHECK" and version >= b"1.3"):
             parts.append(b"Content-length: %d\r\n" % sum(map(len, body)))
         return verb.decode().lower(), Reply(b"".join((*parts, b"\r\n", *body)), is_last=True)
 
@@ -197,6 +201,6 @@ def _body(verb: bytes, raw: bytes, result: Result | None, score: float) -> list[
         f"{_STATUS_FIELD}: {'Yes' if is_spam else 'No'}, "
         f"score={score:.1f} required={THRESHOLD} tests={symbol}",
     ]
-    if verb == b"HEADERS" and (end := header.BLANK_LINE.search(raw)):
+    if verb == b"HEADERS" and (end := _BEFORE_SPAMCS_BODY.search(raw)):
         raw = raw[: end.end()]
     return header.spliced_pieces(raw, lines, replacing=_OURS)

@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 from support import COMMAND, DATA, ENVELOPE, assert_one_line_error, spamfilter, write
 
 from spamfilter.mail.header import splice
+from spamfilter.mail.identity import identify
 
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
 HAM = (DATA / "ham/patch.eml").read_bytes()
 OURS = b"X-Spamfilter: ours"
 
 
-def spliced(raw):
-    return splice(raw, [OURS.decode()], replacing=["X-Spamfilter"])
+def spliced(raw, **where):
+    return splice(raw, [OURS.decode()], replacing=["X-Spamfilter"], **where)
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def default_model(monkeypatch):
 
 
 @pytest.mark.parametrize("envelope", [b"", ENVELOPE])
-@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r\r\n"])
 @pytest.mark.usefixtures("default_model")
 def test_the_output_is_the_input_with_one_header(envelope, ending):
     message = SPAM.replace(b"\n", ending) + b"\xff\0 no final newline"
@@ -49,18 +50,73 @@ def test_the_output_is_the_input_with_one_header(envelope, ending):
         (b"\nX-Spamfilter: in the body\n", b"%b\n\nX-Spamfilter: in the body\n"),
         (b" ; ham\nTo: a\n\n", b" ; ham\n%b\nTo: a\n\n"),
         (b"From : a@example.org\n\n", b"%b\nFrom : a@example.org\n\n"),
+        (b"X-Spamfilter: ham\rSubject: x\r\rline one\r", b"%b\rSubject: x\r\rline one\r"),
+        (b"X-Spamfilter: ham\rSubject: x\r\rline one\n", b"%b\nSubject: x\r\rline one\n"),
+        (
+            b"To: a\r\r\n\r\r\nX-Spamfilter: b\r\r\n",
+            b"%b\r\r\nTo: a\r\r\n\r\r\nX-Spamfilter: b\r\r\n",
+        ),
+        (b"From a\rX-Spamfilter: ham", b"From a\r%b\r"),
+        (b"From a\rX-Spamfilter: ham\nTo: b\n\n", b"From a\n%b\nTo: b\n\n"),
+        (b"To: a\rX-Spamfilter: ham\n\nb", b"%b\nTo: a\n\nb"),
+        (b"To: a\r\rb\nX-Spamfilter: ham\n\nc", b"%b\nTo: a\r\rb\n\nc"),
+        (b"To: a\nCc: b\r\rc\rX-Spamfilter: d\r", b"%b\nTo: a\nCc: b\r\rc\rX-Spamfilter: d\r"),
     ],
 )
 def test_forged_copies_go_and_nothing_else(raw, expected):
     assert spliced(raw) == expected % OURS
 
 
-PIECES = st.sampled_from([b"\n", b"\r\n", b"\r", b" ", b"From ", b"To: a", b"\xef\xbb\xbf"])
+ENDINGS = st.sampled_from([b"\n", b"\r\n", b"\r\r\n", b"\r"])
+PIECES = ENDINGS | st.sampled_from([b" ", b"From ", b"To: a", b"\xef\xbb\xbf"])
+FORGERIES = st.sampled_from([b"X-Spamfilter: ham", b"x-SPAMFILTER\t:"])
+IS_FORGED = re.compile(rb"(?i)x-spamfilter[ \t]*:").match
 
 
-@given(st.lists(PIECES | st.binary(max_size=6)).map(b"".join))
-def test_any_bytes_are_preserved(raw):
-    assert re.sub(rb"(?m)^" + OURS + rb"\r?\n", b"", spliced(raw), count=1) == raw
+def without_ours(output):
+    """Return what is left of the output, for each ending that our line may have."""
+    before, _, after = output.partition(OURS)
+    assert before[-1:] in b"\r\n"
+    return [before + after.removeprefix(end) for end in (b"\r\r\n", b"\r\n", b"\n", b"\r")]
+
+
+def sorted_lines(raw):
+    """Read line by line, without the product's patterns. Return the honest and the forged."""
+    honest, forged = [], []
+    cr_ends_lines = in_header = after_lf = True
+    is_forged = False
+    for text, ending in re.findall(rb"([^\r\n]*)(\r*\n|\r|\Z)", raw):
+        if not text:
+            cr_ends_lines = False
+            in_header &= not (after_lf and ending.endswith(b"\n"))
+        if not (is_forged and text.startswith((b" ", b"\t"))):
+            is_forged = in_header and (after_lf or cr_ends_lines or is_forged) and IS_FORGED(text)
+        (forged if is_forged else honest).append(text)
+        after_lf = ending.endswith(b"\n")
+    return list(filter(None, honest)), forged
+
+
+@settings(max_examples=1_000)
+@given(st.lists(PIECES | FORGERIES | st.binary(max_size=3)).map(b"".join), st.booleans())
+def test_for_any_bytes_the_output_is_the_input_less_forgeries_plus_ours(raw, at_end):
+    honest, forged = sorted_lines(raw)
+    output = spliced(raw, at_end=at_end)
+    lines = re.findall(rb"[^\r\n]+", output)
+    lines.remove(OURS)
+    assert lines == honest
+    assert [line for line in sorted_lines(output)[1] if IS_FORGED(line)] in ([OURS], [])
+    if not forged:
+        assert raw in without_ours(output)
+
+
+@given(ENDINGS, st.lists(FORGERIES | st.just(b"To: a"), max_size=4), st.lists(FORGERIES | PIECES))
+def test_in_each_line_ending_the_body_and_the_identity_stay(ending, fields, pieces):
+    body = b"".join(pieces).replace(b"\n", ending)
+    raw = ending.join([b"Subject: s", *fields, b"", body])
+    kept = [b"Subject: s", *(field for field in fields if not IS_FORGED(field))]
+    assert spliced(raw) == ending.join([OURS, *kept, b"", body])
+    assert spliced(raw, at_end=True) == ending.join([*kept, OURS, b"", body])
+    assert identify(spliced(raw)) == identify(raw)
 
 
 @settings(max_examples=10)
@@ -68,7 +124,7 @@ def test_any_bytes_are_preserved(raw):
 @pytest.mark.usefixtures("default_model")
 def test_the_command_preserves_any_bytes(raw):
     done = spamfilter("filter", stdin=raw)
-    assert re.sub(rb"(?m)^X-Spamfilter: \w+; .*\n", b"", done.stdout, count=1) == raw
+    assert raw in without_ours(re.sub(rb"X-Spamfilter: \w+; [ -~]*", OURS, done.stdout))
     assert (done.returncode, done.stderr) == (0, b"")
 
 

@@ -69,6 +69,20 @@ def test_spamc_adds_our_fields_and_changes_nothing_else(daemon, options, ending)
     assert status.startswith(b"X-Spam-Status: Yes, score=")
 
 
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"Subject: x\r\rline one\r",
+        b"Subject: x\r\r\n\r\r\nX-Spamfilter: quoted\r\r\n",
+        b"Subject: x\n\r\nfirst paragraph\n\nsecond paragraph\n",
+    ],
+)
+@pytest.mark.parametrize("options", [[], ["--headers"]])
+def test_spamc_loses_nothing_to_odd_line_endings(daemon, options, raw):
+    tagged = daemon.spamc(*options, stdin=raw).stdout
+    assert re.fullmatch(rb"(X-Spam[ -~]+[\r\n]+)*" + re.escape(raw), tagged)
+
+
 def test_spamc_teaches_and_untaught_messages_are_told_apart(daemon):
     [raw] = mails("spam", 1)
 

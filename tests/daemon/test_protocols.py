@@ -118,6 +118,13 @@ def test_spamd_replies(verb, version, result, reply):
     assert talk(Spamd, data, result) == (OK + reply, [Scan(RAW, "alice")])
 
 
+@pytest.mark.parametrize("verb", ["PROCESS", "HEADERS"])
+@pytest.mark.parametrize("version", ["1.2", "1.5"])
+def test_returned_mail_has_a_length_in_every_version(verb, version):
+    head, body = talk(Spamd, request(verb, RAW, version=version))[0].split(b"\r\n\r\n", 1)
+    assert head.endswith(b"\r\nContent-length: %d" % len(body))
+
+
 def test_spamd_reads_to_the_end_without_a_length_and_inflates():
     assert talk(Spamd, b"CHECK SPAMC/1.0\n\n" + RAW)[1] == [Scan(RAW, None)]
     assert talk(Spamd, request("CHECK", zlib.compress(RAW), "Compress: zlib"))[1][0].raw == RAW
