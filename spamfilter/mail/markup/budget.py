@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 MAX_MARKUP_ITEMS = 200_000
-"""Tags, comments, style rules and their uses. A long newsletter has 5,000."""
+"""Tags, and work on styles that takes as long: some 4 µs each. A long newsletter has 5,000."""
 MAX_COPIED_CHARACTERS = 1_500_000
 """Of formatting tags, if each were left open and so copied after every other tag."""
 

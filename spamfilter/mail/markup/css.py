@@ -57,6 +57,11 @@ def _plain(css: str) -> str:
     return css
 
 
+def cost(css: str) -> int:
+    """Return the budget's items for reading a text. An embedded font is long, but quick to read."""
+    return (sum(map(css.count, ";}'\"(\\*")) + css.count(" ") // 4) // 3
+
+
 def declarations(css: str, specificity: int, order: int = 0) -> Declarations:
     """Read the content of a style attribute or of a rule."""
     found: Declarations = {}
@@ -97,18 +102,23 @@ class Sheet:
 
     def __init__(self, budget: Budget) -> None:
         self.rules: dict[str, Declarations] = {}
-        self._budget = budget
+        self.budget = budget
 
     def add(self, css: str, media: str) -> None:
         """Read a style element."""
-        for selectors, block, is_certain in self._rules(_plain(css), media.lower()):
-            self._add_rule(selectors, block, is_certain)
+        if self.budget.spend(cost(css)):
+            for selectors, block, is_certain in self._rules(_plain(css), media.lower()):
+                self._add_rule(selectors, block, is_certain)
 
     def matching(self, tag: str, classes: str, identifier: str) -> list[Declarations]:
         """Return the rules for an element."""
+        # The tag is joined to each class, and either may be megabytes long.
+        if not self.budget.spend(len(classes) * (len(tag) + 10) // 500):
+            return []
         marks = ["", f"#{identifier.lower()}", *(f".{name}" for name in classes.lower().split())]
-        keys = [key for mark in marks for key in (mark, tag + mark) if key in self.rules]
-        return [self.rules[key] for key in keys] if self._budget.spend(len(keys)) else []
+        keys = (key for mark in marks for key in (mark, tag + mark))
+        rules = [self.rules[key] for key in keys if key in self.rules]
+        return rules if self.budget.spend(len(rules) + sum(map(len, rules)) // 8) else []
 
     def _rules(self, css: str, media: str) -> Iterator[tuple[str, str, bool]]:
         # Each open block's prelude, and whether all that surrounds it is certain to apply.
@@ -116,7 +126,7 @@ class Sheet:
         for piece in _BEFORE_BRACE.finditer(css):
             prelude, is_certain = blocks[-1]
             if piece[2] == "{":
-                if not self._budget.spend(1 + piece[1].count(",")):
+                if not self.budget.spend(1 + piece[1].count(",")):
                     return
                 opened = _HTML_COMMENT_MARK.sub("", piece[1].rpartition(";")[2]).strip()
                 applies = not opened.startswith("@") or bool(_EVERY_SCREEN.fullmatch(opened))
@@ -128,7 +138,9 @@ class Sheet:
 
     def _add_rule(self, selectors: str, block: str, is_certain: bool) -> None:
         declared = declarations(block, 0).items()
-        order = -self._budget.items  # grows with each rule
+        if not self.budget.spend(1 + (1 + selectors.count(",")) * len(declared) // 3):
+            return
+        order = -self.budget.items  # grows with each rule
         for selector in map(str.strip, selectors.split(",") if declared else ()):
             if not selector or _PASSING_STATE.search(selector):
                 continue

@@ -105,11 +105,12 @@ class Styles(dict[tuple[str, Written], Style]):
 
     def __missing__(self, key: tuple[str, Written]) -> Style:
         tag, (hidden, classes, identifier, *rest) = key
-        values = tuple(rest)
+        values, sheet = tuple(rest), self._sheet
+        if not sheet.budget.spend(3 + (css.cost(inline) if (inline := values[0]) else 0)):
+            return PLAIN
         is_short = len(tag) + sum(map(len, filter(None, values))) <= _MAX_CACHED_CHARACTERS
         own_style = _own_style if is_short else _own_style.__wrapped__
         style, declared = own_style(tag, hidden != _ABSENT, values)
-        sheet = self._sheet
         if sheet.rules and (rules := sheet.matching(tag, classes or "", identifier or "")):
             style = _interpret(tag, css.cascade((*rules, declared)))
         self[key] = style
