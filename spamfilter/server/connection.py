@@ -29,13 +29,15 @@ class Connection:
         self.unsent = memoryview(b"")
         self.is_finished = False
         self._timeout = timeout
+        self._reply_bytes = 0
+        """All of a reply stays in memory until its end is sent."""
         # Postfix sends many small packets that get no reply, and delayed ACKs stall each by 40 ms.
         self._needs_quick_ack = protocol == "milter" and client.family != socket.AF_UNIX
 
     @property
     def held_bytes(self) -> int:
         """How much memory the client ties up."""
-        return len(self.unsent) + (self.conversation.held_bytes if self.conversation else 0)
+        return self._reply_bytes + (self.conversation.held_bytes if self.conversation else 0)
 
     @property
     def is_idle(self) -> bool:
@@ -63,7 +65,7 @@ class Connection:
 
     def reply(self, reply: Reply) -> None:
         """Queue a reply, once the last one is out."""
-        self.unsent = memoryview(reply.data)
+        self.unsent, self._reply_bytes = memoryview(reply.data), len(reply.data)
         self.is_finished = reply.is_last
         self.deadline = time.monotonic() + self._timeout
 
@@ -74,7 +76,9 @@ class Connection:
                 count = self.socket.send(self.unsent)
             except BlockingIOError:
                 return False
-            self.unsent = self.unsent[count:] or memoryview(b"")
+            self.unsent = self.unsent[count:]
+            if not self.unsent:
+                self.unsent, self._reply_bytes = memoryview(b""), 0
             self._extend(count)
         return not self.unsent
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from spamfilter.bayes.verdict import Label, Result
+from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.errors import ModelError
 from spamfilter.server import metrics, scrape, spamd
-from spamfilter.server.events import Reply, Scan, Teach
-from spamfilter.server.learner import Lessons
+from spamfilter.server.events import Judgement, Reply, Scan, Teach
+from spamfilter.server.lessons import Mailslot
 from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.models import Models
 from spamfilter.server.teachers import Teachers
@@ -20,10 +20,10 @@ class Desk:
     """A worker's side of the model."""
 
     def __init__(
-        self, models: Models, lessons: Lessons, teachers: Teachers, logbook: Logbook
+        self, models: Models, mailslot: Mailslot, teachers: Teachers, logbook: Logbook
     ) -> None:
         self._models = models
-        self._lessons = lessons
+        self._mailslot = mailslot
         self._teachers = teachers
         self._logbook = logbook
 
@@ -31,31 +31,47 @@ class Desk:
         """Send a spamd client to the site's model, if the layer that it names is closed to it."""
         return scan if self._teachers.may_consult(client, scan.layer) else scan._replace(layer=None)
 
-    def classify(self, scans: Sequence[Scan]) -> list[Result | None]:
-        """Return each message's result, or None after a fault. A batch costs less for each."""
-        results: list[Result | None] = [None] * len(scans)
+    def judge(self, scans: Sequence[Scan]) -> list[Judgement]:
+        """Judge each message. A batch costs less for each."""
+        try:
+            return self._judge_all(scans)
+        except Exception as error:  # noqa: BLE001 - no fault of ours may cost a message
+            if len(scans) > 1:  # so that only the message at fault goes without a verdict
+                return [judgement for scan in scans for judgement in self.judge([scan])]
+            self._logbook.log(describe(error))
+            return [Judgement(None, scans[0].layer)]
+
+    def _judge_all(self, scans: Sequence[Scan]) -> list[Judgement]:
         batches = defaultdict(list)
         for index, scan in enumerate(scans):
-            batches[scan.layer].append((index, scan.raw))
+            layer = scan.layer
+            if layer and scan.fallback_layer and not self._models.has_layer(layer):
+                layer = scan.fallback_layer
+            batches[layer].append((index, scan.raw))
+        judgements = {}
         for layer, batch in batches.items():
-            try:
-                with self._models.use(layer) as model:
-                    for index, result in model.classify_many(batch):
-                        results[index] = result
-            except Exception as error:  # noqa: BLE001 - no fault of ours may cost a message
-                if len(batch) == 1:
-                    self._logbook.log(describe(error))
-                else:  # so that only the message at fault goes without a verdict
-                    for index, _ in batch:
-                        [results[index]] = self.classify([scans[index]])
-        return results
+            with self._models.use(layer) as model:
+                for index, result in model.classify_many(batch):
+                    scan = scans[index]
+                    is_asked = scan.asks_if_trained and result.verdict is Verdict.SPAM
+                    is_untrained = is_asked and not model.status().is_trained
+                    agreed = self._agreed_probability(scan, result)
+                    judgements[index] = Judgement(result, layer, agreed, is_untrained)
+        return [judgements[index] for index in range(len(scans))]
+
+    def _agreed_probability(self, scan: Scan, result: Result) -> float:
+        # What users have taught as ham has vanished with the model.
+        if result.probability <= scan.stop_above or self._models.has_vanished():
+            return 0.0
+        others = self._models.results_in(scan.recipient_layers, scan.raw)
+        return min(each.probability for each in (result, *others))
 
     def teach(self, lesson: Teach, client: socket.socket) -> Reply:
-        """Pass a lesson to the learner, which then replies, or refuse it."""
+        """Pass a lesson on, with the client that awaits its reply, or refuse it."""
         code, objection = os.EX_NOPERM, self._teachers.objection(client, lesson.layer)
         if objection is None:
             try:
-                self._lessons.post(lesson, client)
+                self._mailslot.post(lesson, client)
             except OSError as error:
                 code = os.EX_TEMPFAIL
                 objection = f"cannot queue the lesson ({error.strerror}); try again later"

@@ -4,7 +4,7 @@ import io
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from spamfilter.bayes.verdict import Label
+from spamfilter.bayes.verdict import Label, Result
 from spamfilter.server.policy import Policy
 
 
@@ -16,11 +16,31 @@ class Reply(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Classify a message, and give the result to the conversation's `answer`."""
+    """Classify a message, and give the `Judgement` to the conversation's `answer`."""
 
     raw: bytes
     layer: str | None
     queue_id: str = ""
+    fallback_layer: str | None = None
+    """Answers in the place of a `layer` that does not exist."""
+    stop_above: float = 1.0
+    """Above this probability the message would be held or rejected."""
+    recipient_layers: frozenset[str] = frozenset()
+    """Any of these may save it from that."""
+    asks_if_trained: bool = False
+
+
+class Judgement(NamedTuple):
+    """What the model says of a message."""
+
+    result: Result | None
+    """None after a fault."""
+    layer: str | None = None
+    """The one that was asked."""
+    agreed_probability: float = 0.0
+    """The lowest among the result and all recipients' layers. 0 unless that may stop the mail."""
+    is_untrained: bool = False
+    """The scan asked, and this is a spam verdict in which the starter had a say."""
 
 
 class Teach(NamedTuple):
@@ -47,7 +67,7 @@ class ProtocolError(Exception):
 
 
 class Conversation(ABC):
-    """One connection's state. A protocol that asks for a `Scan` has an `answer` for its result."""
+    """One connection's state. A protocol that asks for a `Scan` has an `answer` to it."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy

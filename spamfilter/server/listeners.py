@@ -1,11 +1,12 @@
 """Open the sockets that the daemon was told to listen on, and leave none behind."""
 
 import errno
+import grp
 import os
-import shutil
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,23 +39,66 @@ class Endpoint(NamedTuple):
     """None to leave it to the folder and the daemon's own group."""
 
 
+class _Open(NamedTuple):
+    endpoint: Endpoint
+    sockets: list[socket.socket]
+    closer: ExitStack
+
+
+class Listeners:
+    """The daemon's listening sockets."""
+
+    def __init__(self) -> None:
+        self._open: dict[Address, _Open] = {}
+
+    def __iter__(self) -> Iterator[Listener]:
+        for endpoint, sockets, _ in self._open.values():
+            yield from (Listener(endpoint.protocol, each) for each in sockets)
+
+    def change_to(self, endpoints: Sequence[Endpoint]) -> None:
+        """Listen on just these, or raise and change nothing. An address that stays never closes."""
+        wanted: dict[Address, _Open] = {}
+        with ExitStack() as undo:
+            for endpoint in endpoints:
+                address = endpoint.address
+                with _explained(address):
+                    if address in wanted or not (old := self._open.get(address)):
+                        closer = undo.enter_context(ExitStack())
+                        wanted[address] = _Open(endpoint, _listen(endpoint, closer), closer)
+                        continue
+                    wanted[address] = old._replace(endpoint=endpoint)
+                    if isinstance(address, UnixAddress) and endpoint != old.endpoint:
+                        undo.callback(_restore_permissions, Path(address.path), old.endpoint)
+                        _set_permissions(Path(address.path), endpoint)
+            undo.pop_all()
+        for address in self._open.keys() - wanted.keys():
+            self._open[address].closer.close()
+        self._open = wanted
+
+    def close(self) -> None:
+        """Stop listening, and remove the unix sockets."""
+        self.change_to([])
+
+
 @contextmanager
-def listening(endpoint: Endpoint) -> Iterator[list[Listener]]:
-    """Listen on an address, which for a host's name may take several sockets."""
-    address = endpoint.address
-    with ExitStack() as stack:
-        try:
-            if isinstance(address, UnixAddress):
-                sockets = [_on_path(Path(address.path), endpoint, stack)]
-            else:
-                sockets = list(_on_port(address, stack))
-        except (OSError, LookupError, UnicodeError) as error:
-            cause = cause_of(error)
-            remedy = _REMEDIES.get(getattr(error, "errno", 0), "correct the setting")
-            raise SettingsError(f"cannot listen on {address} ({cause}); {remedy}") from error
-        for each in sockets:
-            each.setblocking(False)
-        yield [Listener(endpoint.protocol, each) for each in sockets]
+def _explained(address: Address) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, LookupError, UnicodeError) as error:
+        cause = cause_of(error)
+        remedy = _REMEDIES.get(getattr(error, "errno", 0), "correct the setting")
+        raise SettingsError(f"cannot listen on {address} ({cause}); {remedy}") from error
+
+
+def _listen(endpoint: Endpoint, stack: ExitStack) -> list[socket.socket]:
+    """A host's name may take several sockets."""
+    if isinstance(address := endpoint.address, UnixAddress):
+        sockets = [_on_path(Path(address.path), endpoint, stack)]
+    else:
+        sockets = list(_on_port(address, stack))
+    for each in sockets:
+        each.setblocking(False)
+    return sockets
 
 
 def _on_port(address: TcpAddress, stack: ExitStack) -> Iterator[socket.socket]:
@@ -79,8 +123,27 @@ def _on_path(path: Path, endpoint: Endpoint, stack: ExitStack) -> socket.socket:
     server.bind(str(path))
     stack.callback(path.unlink, missing_ok=True)
     # Nobody can connect before `listen`, so the permissions are never too wide.
-    if endpoint.group:
-        shutil.chown(path, group=endpoint.group)
-    path.chmod(endpoint.mode)
+    _set_permissions(path, endpoint)
     server.listen(socket.SOMAXCONN)
     return server
+
+
+def _set_permissions(path: Path, endpoint: Endpoint) -> None:
+    if (group := _group_id(path.parent, endpoint.group)) != path.stat().st_gid:
+        os.chown(path, -1, group)
+    path.chmod(endpoint.mode)
+
+
+def _restore_permissions(path: Path, endpoint: Endpoint) -> None:
+    with suppress(OSError, LookupError):
+        _set_permissions(path, endpoint)
+
+
+def _group_id(folder: Path, group: str | None) -> int:
+    if not group:
+        found = folder.stat()
+        return found.st_gid if found.st_mode & stat.S_ISGID else os.getegid()
+    try:
+        return int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid
+    except KeyError:
+        raise LookupError(f"no such group: {group!r}") from None

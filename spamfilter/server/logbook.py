@@ -3,9 +3,9 @@
 import traceback
 from collections.abc import Callable
 
-from spamfilter.bayes.verdict import Label, Result
+from spamfilter.bayes.verdict import Label
 from spamfilter.errors import SpamfilterError
-from spamfilter.server.events import Scan
+from spamfilter.server.events import Judgement, Scan
 from spamfilter.server.metrics import Metrics
 from spamfilter.server.policy import SITE
 from spamfilter.verdict_header import ERROR, verdict_text
@@ -16,19 +16,24 @@ _MAX_NAME_CHARACTERS = 256
 class Logbook:
     """One line and one count for each event."""
 
-    def __init__(self, log: Callable[[str], None], processes: int) -> None:
+    def __init__(
+        self, log: Callable[[str], None], flush: Callable[[], None] = lambda: None
+    ) -> None:
         self.log = log
-        self.metrics = Metrics(processes)
+        self.flush = flush
+        """Writes the lines that had to wait. Each process calls it now and then."""
+        self.metrics = Metrics()
 
     def scanned(
-        self, protocol: str, scan: Scan, result: Result | None, action: str, seconds: float
+        self, protocol: str, scan: Scan, judgement: Judgement, action: str, seconds: float
     ) -> None:
         """Record a verdict."""
+        result = judgement.result
         self.metrics.count("messages", protocol, result.verdict if result else ERROR)
         self.metrics.time_scan(seconds)
         queue_id = f" id={_quoted(scan.queue_id)}" if scan.queue_id else ""
         self.log(
-            f"{protocol} {action}{queue_id} user={_quoted(scan.layer or SITE)} "
+            f"{protocol} {action}{queue_id} user={_quoted(judgement.layer or SITE)} "
             f"verdict={verdict_text(result).replace(';', '')} "
             f"bytes={len(scan.raw)} ms={seconds * 1000:.1f}"
         )
@@ -46,7 +51,7 @@ class Logbook:
         self.metrics.count("dropped_connections", reason)
         self.log(f"{protocol} client dropped: {why}")
 
-    def replaced(self, role: str, pid: int | None, exit_code: int) -> None:
+    def died(self, role: str, pid: int | None, exit_code: int) -> None:
         """Record a process's death."""
         self.metrics.count("restarts")
         cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"

@@ -20,6 +20,8 @@ from prometheus_client.core import (
 from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.verdict_header import ERROR
 
+ROWS = 1_024
+"""More than there are processes at once, those of earlier settings included."""
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _COUNTERS: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
@@ -29,7 +31,7 @@ _COUNTERS: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
     ),
     "lessons": (
         "Requests to learn or forget.",
-        {"outcome": ("learned", "forgotten", "unchanged", "refused", ERROR)},
+        {"outcome": ("learned", "forgotten", "unchanged", "delayed", "refused", ERROR)},
     ),
     "dropped_connections": (
         "Clients that the daemon cut off.",
@@ -48,10 +50,10 @@ _COLUMNS = {key: column for column, key in enumerate(_KEYS)}
 
 
 class Metrics:
-    """Made before forking. A process then chooses its `row`, and a successor carries it on."""
+    """Made before forking. Each process then has a `row`, which a later one carries on."""
 
-    def __init__(self, rows: int) -> None:
-        self._cells = memoryview(mmap.mmap(-1, rows * len(_KEYS) * 8)).cast("d")
+    def __init__(self) -> None:
+        self._cells = memoryview(mmap.mmap(-1, ROWS * len(_KEYS) * 8)).cast("d")
         self._model_messages: Mapping[Label, int] = {}
         self.row = 0
 

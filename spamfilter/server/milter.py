@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from spamfilter.bayes.verdict import Result
-from spamfilter.server.events import Conversation, Event, ProtocolError, Reply, Scan
+from spamfilter.server.envelope import Envelope
+from spamfilter.server.events import Conversation, Event, Judgement, ProtocolError, Reply
 from spamfilter.server.policy import Policy
 from spamfilter.verdict_header import verdict_fields, verdict_lines
 
@@ -58,13 +59,14 @@ class Milter(Conversation):
             for name in verdict_fields(with_flag=policy.with_flag)
         }
         self._options: int | None = None
+        self._next_sender_is_authenticated = False
         self._start_message()
 
     def _start_message(self) -> None:
         self._take_message()
         self._has_begun = self._in_body = False
         self._forged: Counter[bytes] = Counter()
-        self._recipient: bytes | None = None
+        self._envelope = Envelope(self._policy)
         self._queue_id = b""
 
     @property
@@ -91,16 +93,18 @@ class Milter(Conversation):
                 return event
         return Reply(b"", is_last=True) if self._has_ended else None
 
-    def answer(self, result: Result | None) -> tuple[str, Reply]:
-        """Name what becomes of the message, and reply so. The result is None after a fault."""
-        if result is None and self._policy.defer_on_error:
+    def answer(self, judgement: Judgement) -> tuple[str, Reply]:
+        """Name what becomes of the message, and reply so."""
+        result, policy = judgement.result, self._policy
+        if result is None and policy.defer_on_error:
             action, packets = "defer", [_DEFER]
-        elif result and result.probability > self._policy.reject_above:
+        elif judgement.agreed_probability > policy.reject_above:
             action, packets = "reject", [_REJECT]
-        elif result and result.probability > self._policy.hold_above:
+        elif judgement.agreed_probability > policy.hold_above:
             action, packets = "hold", [*self._edits(result), _HOLD, _CONTINUE]
         else:
-            action, packets = "tag", [*self._edits(result), _CONTINUE]
+            is_spared = result and result.probability > policy.stop_above
+            action, packets = "spare" if is_spared else "tag", [*self._edits(result), _CONTINUE]
         self._start_message()
         return action, Reply(b"".join(packets))
 
@@ -117,10 +121,11 @@ class Milter(Conversation):
                 words = payload[1:].split(b"\0")
                 macros = dict(zip(words[::2], words[1::2], strict=False))
                 self._queue_id = macros.get(b"i") or macros.get(b"{i}") or self._queue_id
+                if payload.startswith(b"M"):
+                    self._next_sender_is_authenticated = bool(macros.get(b"{auth_authen}"))
             case b"E":
                 self._on_step(b"B", payload)
-                layer = self._policy.layer(_text(self._recipient or b""))
-                return Scan(self._take_message(), layer, _text(self._queue_id))
+                return self._envelope.scan(self._take_message(), _text(self._queue_id))
             case b"A" | b"K":
                 self._start_message()
             case b"Q":
@@ -153,12 +158,13 @@ class Milter(Conversation):
                 self._keep(payload if self._in_body else b"\r\n" + payload)
                 self._in_body = True
             case b"R":
-                address = payload.partition(b"\0")[0].removeprefix(b"<").removesuffix(b">")
-                self._recipient = address if self._recipient in (None, address) else b""
+                self._envelope.add_recipient(_text(payload.partition(b"\0")[0]))
             case b"M":
                 queue_id = self._queue_id  # a step's macros come before it
                 self._start_message()
                 self._queue_id, self._has_begun = queue_id, True
+                self._envelope.is_authenticated = self._next_sender_is_authenticated
+                self._next_sender_is_authenticated = False
 
     def _keep(self, data: bytes) -> None:
         """Past the limit, the message is judged by its beginning."""

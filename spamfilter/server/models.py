@@ -1,17 +1,35 @@
 """One process's hold on the site's model. A broken model fails its messages, not the process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from mmap import mmap
 
 from spamfilter.api import Filter
+from spamfilter.bayes.verdict import Result
 from spamfilter.errors import ModelError
+
+
+class SharedFlag:
+    """A truth that a process shares with all its forks."""
+
+    def __init__(self) -> None:
+        self._byte = mmap(-1, 1)
+
+    def __bool__(self) -> bool:
+        return bool(self._byte[0])
+
+    def set(self) -> None:
+        """Make it true for good."""
+        self._byte[0] = 1
 
 
 class Models:
     """Opens the model at its first use, which is after the fork, and again after it has failed."""
 
-    def __init__(self, open_filter: Callable[[], Filter]) -> None:
+    def __init__(self, open_filter: Callable[[], Filter], has_existed: SharedFlag) -> None:
         self._open_filter = open_filter
+        self.has_existed = has_existed
+        """At some time since the daemon started."""
         self._site: Filter | None = None
 
     @contextmanager
@@ -23,6 +41,22 @@ class Models:
         except ModelError:
             self.close()  # so that a mended model is picked up
             raise
+
+    def has_vanished(self) -> bool:
+        """Tell whether the starter answers in the place of a model that was there."""
+        with self.use(None) as site:
+            return bool(self.has_existed) and not site.status().size_bytes
+
+    def has_layer(self, layer: str) -> bool:
+        """Tell whether this user has taught anything."""
+        with self.use(layer) as model:
+            return any(model.status().messages.values())
+
+    def results_in(self, layers: Iterable[str], raw: bytes) -> Iterator[Result]:
+        """Classify a message in each of these layers that exists."""
+        for layer in filter(self.has_layer, layers):
+            with self.use(layer) as model:
+                yield model.classify(raw)
 
     def close(self) -> None:
         """Release the model's files."""

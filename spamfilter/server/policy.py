@@ -17,11 +17,22 @@ class Policy(NamedTuple):
     with_flag: bool = False
     defer_on_error: bool = False
     per_user: bool = True
+    recipient_delimiter: str = "+"
+    """Any of these characters starts the extension of an address."""
     max_message_bytes: int = 64_000_000
     """More than Postfix and Exim accept by default."""
     max_connections: int = 500
     """Of one worker. Postfix opens at most 100 by default."""
     timeout_seconds: int = 30
+
+    @property
+    def stop_above(self) -> float:
+        """The probability above which the milter does more than tag."""
+        return min(self.hold_above, self.reject_above)
+
+    def room_for(self, messages: int) -> int:
+        """Return the bytes of so many of the largest messages, or of enough small ones."""
+        return max(messages * self.max_message_bytes, 32_000_000)
 
     def layer(self, user: str) -> str | None:
         """Name the layer that serves a user, or None for the site's model."""

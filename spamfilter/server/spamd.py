@@ -11,7 +11,15 @@ from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.mail import header
-from spamfilter.server.events import Conversation, Event, ProtocolError, Reply, Scan, Teach
+from spamfilter.server.events import (
+    Conversation,
+    Event,
+    Judgement,
+    ProtocolError,
+    Reply,
+    Scan,
+    Teach,
+)
 from spamfilter.server.policy import Policy
 from spamfilter.verdict_header import ERROR, verdict_fields, verdict_lines, verdict_text
 
@@ -26,6 +34,9 @@ _REQUEST_LINE = re.compile(
     rb"(CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL|PING|SKIP) SPAMC/(1\.\d)\r?\n"
 )
 _AT_ONCE = {b"PING": b"SPAMD/1.5 0 PONG\r\n", b"SKIP": b""}
+_EXIMS_VERSION = b"1.2"
+_INFLATED_AT_ONCE = 4_096
+"""Bytes of compressed input, which can grow a thousandfold."""
 _RETURN_MAIL = (b"PROCESS", b"HEADERS")
 _BEFORE_SPAMCS_BODY = re.compile(rb"\r\n\r\n|\n\n")
 """After HEADERS, spamc appends its own copy of all that follows this."""
@@ -91,21 +102,24 @@ class Spamd(Conversation):
         if request.verb == b"TELL":
             return _lesson(raw, layer, request.fields)
         self._raw = raw
-        return Scan(raw, layer)
+        # Exim makes a header of the report, which must then be one line.
+        has_long_report = request.verb.startswith(b"REPORT") and request.version > _EXIMS_VERSION
+        return Scan(raw, layer, asks_if_trained=has_long_report)
 
-    def answer(self, result: Result | None) -> tuple[str, Reply]:
-        """Name the action, and reply as the verb asks. The result is None after a fault."""
+    def answer(self, judgement: Judgement) -> tuple[str, Reply]:
+        """Name the action, and reply as the verb asks."""
         assert self._request
         verb, version, _, _ = self._request
-        raw, self._raw = self._raw, b""
+        raw, self._raw, result = self._raw, b"", judgement.result
         if result is None and self._policy.defer_on_error:
             return "defer", Reply(refusal(os.EX_TEMPFAIL, "cannot classify now"), is_last=True)
         score = points(result, self._policy.spam_cutoff)
         parts = [_OK, f"Spam: {score >= THRESHOLD} ; {score:.1f} / {THRESHOLD}\r\n".encode()]
         body = _body(verb, raw, result, score)
-        # spamc insists on this line, spelt just so. Reports have had it only since 1.3, and Exim,
-        # which says 1.2, cannot bear it there.
-        if verb in _RETURN_MAIL or (verb != b"CHECK" and version >= b"1.3"):
+        if judgement.is_untrained:
+            body.append(b"untrained\n")
+        # spamc insists on this line, spelt just so. Exim cannot bear it on a report.
+        if verb in _RETURN_MAIL or (verb != b"CHECK" and version > _EXIMS_VERSION):
             parts.append(b"Content-length: %d\r\n" % sum(map(len, body)))
         return verb.decode().lower(), Reply(b"".join((*parts, b"\r\n", *body)), is_last=True)
 
@@ -155,14 +169,16 @@ class Spamd(Conversation):
 
     def _inflate(self, compressed: bytes) -> bytes:
         stream = zlib.decompressobj()
-        try:
-            raw = stream.decompress(compressed, self._policy.max_message_bytes + 1)
-        except zlib.error:
-            raise _error("the message is not zlib data") from None
-        self._check_size(len(raw))
-        if not stream.eof:
-            raise _error("the compressed message is cut short")
-        return raw
+        for start in range(0, len(compressed), _INFLATED_AT_ONCE):
+            try:
+                piece = stream.decompress(compressed[start : start + _INFLATED_AT_ONCE])
+            except zlib.error:
+                raise _error("the message is not zlib data") from None
+            self._check_size(self._message.tell() + len(piece))
+            self._message.write(piece)
+            if stream.eof:
+                return self._take_message()
+        raise _error("the compressed message is cut short")
 
     def _check_size(self, size: int) -> None:
         if size > (limit := self._policy.max_message_bytes):

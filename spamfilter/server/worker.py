@@ -4,19 +4,23 @@ Each turn reads all that has arrived and then classifies the complete messages t
 would spend a task and several turns on each connection, which is most of spamd's traffic.
 """
 
+import errno
 import math
 import os
 import selectors
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from operator import attrgetter
 from selectors import EVENT_READ, EVENT_WRITE
 
+from spamfilter.parallel import BATCH_BYTES
 from spamfilter.server import spamd
 from spamfilter.server.connection import READ_BYTES, Connection
 from spamfilter.server.desk import Desk
 from spamfilter.server.events import Conversation, ProtocolError, Reply, Scan, Scrape, Teach
+from spamfilter.server.files import spare_files
 from spamfilter.server.listeners import Listener
 from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.milter import Milter
@@ -28,14 +32,24 @@ DRAIN_SECONDS, IDLE_DRAIN_SECONDS = 10, 0.5
 """After the order to stop: how long a request has to finish, and to begin."""
 ACCEPTS_PER_TURN = 16
 """Leaves the rest of a burst to the other workers."""
-LARGEST_MESSAGES_HELD, MIN_BYTES_HELD = 4, 32_000_000
-"""A worker's clients together may tie up this many times `max_message_bytes`, or else this much."""
+LARGEST_MESSAGES_HELD = 4
+"""A worker's clients together may tie up the room of this many."""
 
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _CONVERSATIONS: dict[str, type[Conversation]] = {
     "milter": Milter,
     "spamd": spamd.Spamd,
     "metrics": Scraper,
 }
+
+
+class Order(Enum):
+    """What the supervisor wants of a worker."""
+
+    SERVE = auto()
+    RETIRE = auto()
+    """Leave new clients to others, and end when the last one has gone."""
+    STOP = auto()
 
 
 class Worker:
@@ -51,40 +65,72 @@ class Worker:
         self._selector = selectors.DefaultSelector()
         self._connections: set[Connection] = set()
         self._ready: dict[Connection, tuple[Scan, float]] = {}
+        self._ready_bytes = 0
+        self._most_clients = min(policy.max_connections, max(spare_files(), 1))
+        self._is_listening = self._is_short = False
 
-    def run(self, must_stop: Callable[[], bool]) -> None:
-        """Serve until told to stop, and then finish what has begun."""
-        for listener in self._listeners:
-            self._selector.register(listener.socket, EVENT_READ, listener)
+    def run(self, orders: Callable[[], Order]) -> None:
+        """Serve while ordered to, and then finish what has begun."""
+        if self._most_clients < self._policy.max_connections:
+            self._logbook.log(
+                f"a worker can hold only {self._most_clients} clients, not max_connections; "
+                "raise the limit on open files (ulimit -n, LimitNOFILE)"
+            )
         next_tick, stopped_at = 0.0, math.inf
-        while self._connections or stopped_at == math.inf:
-            for key, _ in self._selector.select(0 if self._ready else TICK_SECONDS):
-                if isinstance(key.data, Listener):
-                    self._accept(key.data, ACCEPTS_PER_TURN)
-                elif key.data in self._connections and key.data not in self._ready:
-                    self._advance(key.data, may_read=True)
-            if self._ready:
-                self._answer_ready()
-            if (now := time.monotonic()) >= next_tick:
+        self._listen(is_wanted=True)
+        while self._connections or self._listeners:
+            # Taken first, so that the time of our own work in this turn counts against no client.
+            now = time.monotonic()
+            events = self._selector.select(0 if self._ready else TICK_SECONDS)
+            if (order := orders()) is not Order.SERVE:
+                self._close_listeners(serving_queued=order is Order.STOP)
+                stopped_at = min(stopped_at, now if order is Order.STOP else math.inf)
+            self._serve([key.data for key, _ in events])
+            if now >= next_tick:
                 next_tick = now + TICK_SECONDS
-                if stopped_at == math.inf and must_stop():
-                    stopped_at = now
-                    self._stop_listening()
                 self._expire(now, draining_for=now - stopped_at)
+                self._listen(is_wanted=True)
+                self._logbook.flush()
+
+    def _serve(self, sources: list[Listener | Connection]) -> None:
+        for source in sources:
+            if isinstance(source, Listener):
+                self._accept(source, ACCEPTS_PER_TURN if self._is_listening else 0)
+            elif source in self._connections and source not in self._ready:
+                self._read(source)
+        if self._ready:
+            self._answer_ready()
 
     def _accept(self, listener: Listener, most: int) -> None:
         for _ in range(most):
             try:
                 client, _ = listener.socket.accept()
-            except OSError:  # as a rule, nobody is waiting
+            except OSError as error:  # as a rule, nobody is waiting
+                if error.errno in _SHORTAGES:
+                    self._bear_shortage(error)
                 return
-            if len(self._connections) >= self._policy.max_connections:
-                self._evict(min, "deadline", "max_connections is reached")
+            self._is_short = False
+            if len(self._connections) >= self._most_clients:
+                self._evict(min, "deadline", "there are too many clients")
             conversation = _CONVERSATIONS[listener.protocol](self._policy)
             timeout = self._policy.timeout_seconds
             connection = Connection(client, listener.protocol, conversation, timeout)
             self._connections.add(connection)
-            self._advance(connection, may_read=True)
+            self._read(connection)
+
+    def _bear_shortage(self, error: OSError) -> None:
+        """The listener stays ready, so look away from it until the next tick, or we would spin."""
+        if not self._is_short:
+            self._logbook.log(f"cannot accept a client ({error.strerror}); raise that limit")
+        self._is_short = True
+        self._evict(min, "deadline", "there are too many clients")
+        self._listen(is_wanted=False)
+
+    def _read(self, connection: Connection) -> None:
+        self._advance(connection, may_read=True)
+        # At once, as the next client may need only a few kilobytes to inflate another large one.
+        if self._ready_bytes >= BATCH_BYTES:
+            self._answer_ready()
 
     def _advance(self, connection: Connection, *, may_read: bool) -> None:
         """Take a connection as far as it goes without waiting."""
@@ -98,7 +144,7 @@ class Worker:
             self._drop(connection, "error", describe(error))
         if connection.held_bytes > 2 * READ_BYTES:
             held = sum(each.held_bytes for each in self._waiting())
-            if held > max(LARGEST_MESSAGES_HELD * self._policy.max_message_bytes, MIN_BYTES_HELD):
+            if held > self._policy.room_for(LARGEST_MESSAGES_HELD):
                 self._evict(max, "held_bytes", "too much unfinished mail is in memory")
 
     def _converse(self, connection: Connection) -> None:
@@ -116,6 +162,7 @@ class Worker:
                     if connection.protocol == "spamd":
                         event = self._desk.admit(event, connection.socket)
                     self._ready[connection] = (event, time.monotonic())
+                    self._ready_bytes += len(event.raw)
                     return None
                 case Reply():
                     connection.reply(event)
@@ -129,23 +176,33 @@ class Worker:
         return self._watch(connection, EVENT_WRITE)
 
     def _answer_ready(self) -> None:
-        ready = list(self._ready.items())
-        results = self._desk.classify([scan for _, (scan, _) in ready])
-        for (connection, (scan, start)), result in zip(ready, results, strict=True):
+        ready, self._ready_bytes = list(self._ready.items()), 0
+        judgements = self._desk.judge([scan for _, (scan, _) in ready])
+        for (connection, (scan, start)), judgement in zip(ready, judgements, strict=True):
             del self._ready[connection]
             assert isinstance(connection.conversation, Milter | spamd.Spamd)
-            action, reply = connection.conversation.answer(result)
+            action, reply = connection.conversation.answer(judgement)
             seconds = time.monotonic() - start
             connection.reply(reply)
             with suppress(OSError):  # the client need not wait for the log
                 connection.flush()
-            self._logbook.scanned(connection.protocol, scan, result, action, seconds)
+            self._logbook.scanned(connection.protocol, scan, judgement, action, seconds)
             self._advance(connection, may_read=False)
 
-    def _stop_listening(self) -> None:
-        for listener in self._listeners:
-            self._accept(listener, self._policy.max_connections)  # these are connected already
-            self._selector.unregister(listener.socket)
+    def _listen(self, *, is_wanted: bool) -> None:
+        for listener in self._listeners if is_wanted != self._is_listening else ():
+            if is_wanted:
+                self._selector.register(listener.socket, EVENT_READ, listener)
+            else:
+                self._selector.unregister(listener.socket)
+        self._is_listening = is_wanted and bool(self._listeners)
+
+    def _close_listeners(self, *, serving_queued: bool) -> None:
+        self._listen(is_wanted=False)
+        listeners, self._listeners = self._listeners, ()
+        for listener in listeners:
+            # Those in the queue are connected already, and after a stop nobody else takes them.
+            self._accept(listener, self._most_clients if serving_queued else 0)
             listener.socket.close()
 
     def _expire(self, now: float, draining_for: float) -> None:

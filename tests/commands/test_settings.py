@@ -7,6 +7,7 @@ from spamfilter import SettingsError
 from spamfilter.cli.session import cutoffs_of
 from spamfilter.cli.settings.common import FILTERING, MODEL, SPAM_CUTOFF, STARTER
 from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.settings.serving import MILTER, TEACHERS
 
 
 def test_a_flag_beats_the_environment_the_file_and_the_default(tmp_path):
@@ -31,6 +32,24 @@ def test_a_file_as_windows_saves_it_gives_paths_beside_itself():
 
 
 @pytest.mark.parametrize(
+    ("value", "items"),
+    [
+        ('[1000, "vmail"]', ("1000", "vmail")),
+        ('["vmail", 1000, "::1"]', ("vmail", "1000", "::1")),
+        ('["o\'hara", "DOMAIN\\\\user"]', ("o'hara", "DOMAIN\\user")),
+        ('"1000, vmail"', ("1000", "vmail")),
+        ("1000", ("1000",)),
+        ("[]", ()),
+    ],
+)
+def test_a_list_may_mix_numbers_and_names(value, items):
+    write("config.toml", f'teachers = {value}\nmilter = [8891, "[::1]:8891"]'.encode())
+    settings = Settings({"config": "config.toml"}, {})
+    assert settings[TEACHERS] == items
+    assert settings[MILTER] == (("127.0.0.1", 8891), ("::1", 8891))
+
+
+@pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"spam_cutof = 0.9", "unknown setting 'spam_cutof'"),
@@ -38,6 +57,8 @@ def test_a_file_as_windows_saves_it_gives_paths_beside_itself():
         (b"spam_cutoff = nan", "from 0 to 1"),
         (b"on_error = 'drop'", "deliver or defer"),
         (b"model = 5", "in quotes"),
+        (b"user = ['a']", "set it to a name"),
+        (b"teachers = [['a']]", "set it to users"),
         (b"model = ", "line 1|end of document"),
         (None, "No such file"),
     ],
@@ -46,4 +67,4 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
     if content:
         write("config.toml", content)
     with pytest.raises(SettingsError, match=cause):
-        Settings({"config": "config.toml"}, {}).check(*FILTERING)
+        Settings({"config": "config.toml"}, {}).check(*FILTERING, TEACHERS)

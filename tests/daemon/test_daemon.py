@@ -16,12 +16,13 @@ from servers.wire import NEGOTIATION, milter_message, packets, request
 from support import DATA, assert_one_line_error, mails, spamfilter, teach, write
 
 from spamfilter import Filter, Lesson
+from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.learning import COMMIT_MESSAGES
 from spamfilter.server.desk import Desk
 from spamfilter.server.events import Scan
-from spamfilter.server.learner import STALLED_SECONDS, Learner
 from spamfilter.server.logbook import Logbook
-from spamfilter.server.models import Models
+from spamfilter.server.models import Models, SharedFlag
+from spamfilter.server.upkeep import STALLED_SECONDS, Upkeep
 
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
 HAM = (DATA / "ham/patch.eml").read_bytes()
@@ -136,6 +137,16 @@ def test_one_users_lesson_changes_no_other_verdict(daemon, name):
     judged = spamfilter("classify", "--model", daemon.host.model, "--user", name, stdin=raw)
     assert judged.stdout.startswith(b"spam ")
     assert not list(daemon.host.root.rglob("escaped*"))
+
+
+def test_a_report_says_when_spam_was_found_by_an_untrained_model(host):
+    with Daemon(host) as daemon, Filter(host.model) as model:
+        assert daemon.ask("REPORT", SPAM).endswith(b"\nuntrained\n")
+        assert b"untrained" not in daemon.ask("REPORT", HAM) + daemon.ask("PROCESS", SPAM)
+        assert b"untrained" not in exchange(host.spamd, request("REPORT", SPAM, version="1.2"))
+        enough = {label: mails(label, TRUSTED_MESSAGES) for label in ("ham", "spam")}
+        teach(model.for_user("alice"), ham=enough["ham"], spam=[SPAM, *enough["spam"]])
+        assert re.search(rb"\nspam; .*\n\Z", daemon.ask("REPORT", SPAM, "User: alice"))
 
 
 def test_without_layers_every_user_teaches_the_site(host):
@@ -282,7 +293,9 @@ def test_a_broken_model_marks_or_defers_until_it_is_mended(host):
         assert tagged.endswith(SPAM)
         assert daemon.ask("TELL", SPAM, *AS_SPAM).startswith(b"SPAMD/1.0 75 ")
         assert "is damaged" in daemon.log()
+        wait_for(lambda: daemon.log().count("is damaged") >= 3)  # the upkeep has seen it too
         ledger.unlink()
+        daemon.wait_for_log("works again")
         assert daemon.verdict(SPAM) == "spam"
     with Daemon(host, "--on-error", "defer") as daemon:
         write(ledger, b"not a database" * 100)
@@ -331,8 +344,10 @@ def test_one_message_at_fault_spoils_no_other_in_its_batch(location):
             return super().classify_many(messages)
 
     lines = []
-    desk = Desk(Models(lambda: Fussy(location)), None, None, Logbook(lines.append, 1))
-    results = desk.classify([Scan(raw, None) for raw in (SPAM, b"secretive", HAM)])
+    desk = Desk(Models(lambda: Fussy(location), SharedFlag()), None, None, Logbook(lines.append))
+    results = [
+        each.result for each in desk.judge([Scan(raw, None) for raw in (SPAM, b"secretive", HAM)])
+    ]
     assert [result and result.verdict for result in results] == ["spam", None, "ham"]
     [line] = lines
     assert "KeyError" in line
@@ -344,11 +359,12 @@ def test_the_learner_completes_a_killed_training_run(location):
         yield from ((None, Lesson(raw, "spam")) for raw in mails("spam", COMMIT_MESSAGES + 200))
         raise KeyboardInterrupt
 
-    with Filter(location) as model, closing(Models(lambda: Filter(location))) as models:
+    models = Models(lambda: Filter(location), SharedFlag())
+    with Filter(location) as model, closing(models):
         teach(model, ham=mails("ham", 30))
         with pytest.raises(KeyboardInterrupt):
             model.learn_many(interrupted())
-        learner = Learner(None, models, Logbook(print, 1))
+        upkeep = Upkeep(models, print)
         for now, is_due in ((0, True), (1, True), (STALLED_SECONDS, False)):
-            learner.keep_up(now)
+            upkeep.run(now)
             assert model.status().refit_due == is_due

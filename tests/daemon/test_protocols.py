@@ -115,7 +115,8 @@ def test_the_milter_refuses_nonsense(data):
 )
 def test_spamd_replies(verb, version, result, reply):
     data = request(verb, RAW, "User: Alice", version=version) + b"\r\ntrailing"
-    assert talk(Spamd, data, result) == (OK + reply, [Scan(RAW, "alice")])
+    scan = Scan(RAW, "alice", asks_if_trained=verb == "REPORT_IFSPAM")
+    assert talk(Spamd, data, result) == (OK + reply, [scan])
 
 
 @pytest.mark.parametrize("verb", ["PROCESS", "HEADERS"])

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 
 from support import COMMAND
@@ -17,8 +18,10 @@ from servers.wire import request
 class Daemon:
     """Runs while entered, on the host's settings file if a recipe has written one."""
 
-    def __init__(self, host, *options):
+    def __init__(self, host, *options, **how):
+        """`how` is for `Popen`. With a `stderr` of its own, the daemon has no `log`."""
         self.host = host
+        self._how = how
         if host.config.exists():
             self._options = ["--config", host.config, *options]
         else:
@@ -29,12 +32,12 @@ class Daemon:
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*COMMAND, "serve", *map(str, self._options)],
-                stderr=log,
                 env=self.host.environment,
                 start_new_session=True,
+                **{"stderr": log} | self._how,
             )
         try:
-            wait_for(lambda: "listening" in self.log() or self.process.poll() is not None)
+            wait_for(lambda: self._is_ready() or self.process.poll() is not None)
             assert self.process.poll() is None, self.log()
         except BaseException:
             self.__exit__()
@@ -48,6 +51,16 @@ class Daemon:
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+
+    def _is_ready(self):
+        return self.children() if "stderr" in self._how else "listening" in self.log()
+
+    def reload(self):
+        """Send SIGHUP to all its processes, as `killall` would, and return the log's answer."""
+        earlier = self.log().count("reloaded")
+        os.killpg(self.process.pid, signal.SIGHUP)
+        [line] = wait_for(lambda: re.findall(".*reloaded.*\n", self.log())[earlier:], self.log)
+        return line
 
     def log(self):
         return self._log.read_text()
@@ -70,6 +83,21 @@ class Daemon:
 
     def verdict(self, raw, *fields):
         return re.search(rb"\r\n\r\n(\w+)", self.ask("REPORT", raw, *fields))[1].decode()
+
+
+def peak_bytes(pid):
+    """The most that a process has had resident, shared pages included."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+
+
+def spooled_bytes(pids):
+    """The size of the unnamed files that these processes hold open."""
+    sizes = {}
+    for path in (path for pid in pids for path in glob(f"/proc/{pid}/fd/*")):
+        with suppress(OSError):
+            if not (found := os.stat(path)).st_nlink:
+                sizes[found.st_dev, found.st_ino] = found.st_size
+    return sum(sizes.values())
 
 
 def connect(where):

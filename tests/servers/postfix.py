@@ -25,6 +25,7 @@ default_transport = error:no outbound mail
 relay_transport = error:no outbound mail
 local_header_rewrite_clients =
 in_flow_delay = 0
+smtpd_authorized_xclient_hosts = 127.0.0.1
 smtpd_error_sleep_time = 0
 virtual_mailbox_domains = example.test
 virtual_mailbox_base = {root}/var/mail

@@ -4,7 +4,7 @@ import re
 import struct
 
 from spamfilter import Cutoffs
-from spamfilter.server.events import ProtocolError, Reply, Scan
+from spamfilter.server.events import Judgement, ProtocolError, Reply, Scan
 from spamfilter.server.milter import packet
 
 NEGOTIATION = packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
@@ -51,12 +51,19 @@ def converse(conversation, chunks, result=SPAM):
         while (event := conversation.next_event()) is not None:
             if not isinstance(event, Reply):
                 asked.append(event)
-                is_scan = isinstance(event, Scan)
-                event = conversation.answer(result)[1] if is_scan else Reply(b"", is_last=True)
+                event = _reply_to(event, conversation, result)
             sent += event.data
             if event.is_last:
                 return sent, asked
     raise AssertionError("the conversation outlived its client")
+
+
+def _reply_to(event, conversation, result):
+    """Answer as a model would in which all layers agree."""
+    if not isinstance(event, Scan):
+        return Reply(b"", is_last=True)
+    agreed = result.probability if result and result.probability > event.stop_above else 0
+    return conversation.answer(Judgement(result, event.layer, agreed))[1]
 
 
 def outcome(conversation, chunks):

@@ -52,11 +52,4 @@ bogofilter-dir    = {printable(model)}"""
 
 def passed_through(raw: bytes, result: Result, field: str) -> bytes:
     """End the header with our field, and remove any other copy of it."""
-    line = header_line(result, field)
-    on_top = header.splice(raw, [line], replacing=[field])
-    start = header.envelope_length(on_top)
-    head, rest = header.split_part(on_top[start:])
-    ours, newline, others = head.partition(b"\n")
-    if not (ours.startswith(field.encode()) and head.endswith(b"\n")):
-        return on_top  # the header has no proper start or end
-    return b"".join((on_top[:start], others, ours, newline, rest))
+    return header.splice(raw, [header_line(result, field)], replacing=[field], at_end=True)

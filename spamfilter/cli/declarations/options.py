@@ -52,7 +52,7 @@ def _parameter(setting: Setting[Any]) -> inspect.Parameter:
         help=setting.help if default is None else f"{setting.help} Default: {default}.",
         show_default=False,
     )
-    text = list[str] if setting.kind.metavar.endswith(",...") else str
+    text = list[str] if setting.kind.is_list else str
     annotation = Annotated[(bool if is_switch else text) | None, option]  # type: ignore[valid-type]
     return inspect.Parameter(
         setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -21,8 +21,9 @@ def _serve(*, settings: Settings) -> int:
     """Run the daemon for mail servers.
 
     It speaks milter and spamd, where an ADDRESS is unix:PATH, HOST:PORT, or a PORT on loopback. It
-    stays in the foreground, logs to stderr, and on SIGTERM finishes its work and exits 0. It
-    writes only to the model's folder, its sockets and unnamed temporary files.
+    stays in the foreground and logs to stderr. On SIGHUP it reads the settings file again, and on
+    SIGTERM it finishes its work and exits 0. It writes only to the model's folder, its sockets
+    and unnamed temporary files.
 
     \b
     Example:

@@ -19,6 +19,8 @@ class Kind(NamedTuple, Generic[Parsed_co]):
     parse: Callable[[str], Parsed_co]
     metavar: str
     expected: str
+    is_list: bool = False
+    """Its items are separated by commas, or come as an array."""
 
 
 def within(value: Value, is_allowed: Callable[[Value], bool]) -> Value:

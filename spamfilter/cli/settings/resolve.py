@@ -33,6 +33,10 @@ class Settings:
                 f"{origin} is {text!r}; set it to {setting.kind.expected}"
             ) from None
 
+    def reread(self) -> "Settings":
+        """Return the settings of the same flags and variables, with the file as it is now."""
+        return Settings(self._flags, self._environment)
+
     def get_or_default(self, setting: Setting[Value]) -> Value:
         """Resolve a setting that says how to act when the settings are broken."""
         with suppress(SettingsError):
@@ -55,12 +59,13 @@ class Settings:
 
     def _given(self, setting: Setting[Any]) -> tuple[str, str] | None:
         if (flag := self._flags.get(setting.name)) is not None:
-            return str(flag), setting.flag
+            return _as_text(setting, flag, setting.flag), setting.flag
         if text := self._environment.get(setting.variable):
             return text, setting.variable
         if setting is not CONFIG and setting.name in self._file:
-            text, origin = str(self._file[setting.name]), f"{setting.name} in {self[CONFIG]}"
-            if setting.kind is PATH and text != self._file[setting.name]:
+            value, origin = self._file[setting.name], f"{setting.name} in {self[CONFIG]}"
+            text = _as_text(setting, value, origin)
+            if setting.kind is PATH and text != value:
                 raise SettingsError(f"{origin} is {text}; set it to a path in quotes")
             if setting.kind is PATH and text and "://" not in text:
                 # A hook's working directory is anyone's guess.
@@ -93,6 +98,14 @@ class Settings:
                 f"cannot read the settings file {path} ({cause_of(error)}); "
                 "correct it as UTF-8 TOML, or name another --config"
             ) from error
+
+
+def _as_text(setting: Setting[Any], value: object, origin: str) -> str:
+    """Write a repeated flag or a value of the file as a variable would hold it."""
+    items = value if setting.kind.is_list and isinstance(value, list) else [value]
+    if any(isinstance(item, list | dict) for item in items):
+        raise SettingsError(f"{origin} is {value}; set it to {setting.kind.expected}")
+    return ",".join(map(str, items))
 
 
 def _file_keys() -> set[str]:

@@ -29,12 +29,9 @@ class Several(tuple[Value, ...]):
 
 def _several(parse: Callable[[str], Value], metavar: str, expected: str) -> Kind[Several[Value]]:
     def parse_all(text: str) -> Several[Value]:
-        # A TOML array arrives as Python prints it.
-        is_array = text.startswith(("['", "[]")) or re.fullmatch(r"\[[\d, ]+]", text)
-        items = (item.strip(" '") for item in (text[1:-1] if is_array else text).split(","))
-        return Several(parse(item) for item in items if item)
+        return Several(map(parse, filter(None, map(str.strip, text.split(",")))))
 
-    return Kind(parse_all, f"{metavar},...", expected)
+    return Kind(parse_all, f"{metavar},...", expected, is_list=True)
 
 
 _ADDRESSES = _several(parse_address, "ADDRESS", "unix:PATH, HOST:PORT or PORT")
@@ -65,6 +62,12 @@ TEACHERS = Setting(
     "Users, IP addresses and networks that may teach any model.",
 )
 PER_USER = Setting("per_user", SWITCH, _DEFAULT.per_user, "Give each user a layer of their own.")
+RECIPIENT_DELIMITER = Setting(
+    "recipient_delimiter",
+    Kind(str, "CHARS", "characters"),
+    _DEFAULT.recipient_delimiter,
+    "What starts an address's extension, as in alice+shop@.",
+)
 HOLD_ABOVE = Setting(
     "hold_above", PROBABILITY, _DEFAULT.hold_above, "The milter holds mail above this probability."
 )
@@ -86,6 +89,6 @@ CLIENT_TIMEOUT = Setting(
 
 SOCKETS: tuple[Setting[Any], ...] = (MILTER, SPAMD, SOCKET_MODE, SPAMD_MODE, SOCKET_GROUP)
 SERVING: tuple[Setting[Any], ...] = (
-    *SOCKETS, METRICS, TEACHERS, PER_USER, HOLD_ABOVE, REJECT_ABOVE, WORKERS, MAX_MESSAGE_BYTES,
-    MAX_CONNECTIONS, CLIENT_TIMEOUT,
+    *SOCKETS, METRICS, TEACHERS, PER_USER, RECIPIENT_DELIMITER, HOLD_ABOVE, REJECT_ABOVE, WORKERS,
+    MAX_MESSAGE_BYTES, MAX_CONNECTIONS, CLIENT_TIMEOUT,
 )  # fmt: skip
