@@ -13,11 +13,13 @@ from servers.dovecot import PASSWORD
 from servers.host import LOOPBACK, PATIENCE_SECONDS, program, wait_for
 from support import COMMAND, mails, sql, teach
 
-from spamfilter import Filter
+from spamfilter import Cutoffs, Filter
 from spamfilter.cli import app
 from spamfilter.mail.identity import identify
 
 SEEN = rb"\Seen"
+WHOLE = b"BODY.PEEK[])"
+"""In a command that fetches whole messages."""
 _USERS = count()
 
 
@@ -82,6 +84,10 @@ class Account:
     def mark(self, folder, raws, flag):
         with self.client(folder) as client:
             client.add_flags(self.uids(folder, raws), [flag])
+
+    def unmark(self, folder, raws, flag):
+        with self.client(folder) as client:
+            client.remove_flags(self.uids(folder, raws), [flag])
 
     def copy(self, raws, source, target):
         with self.client(source) as client:
@@ -159,10 +165,10 @@ def train_locally(location):
     The surest come first, as the headers that delivery adds can tip one near the cutoff.
     """
     with Filter(location) as model:
-        teach(model, ham=mails("ham", 40, first=1000), spam=mails("spam", 40, first=1000))
+        teach(model, ham=mails("ham", 150, first=1000), spam=mails("spam", 150, first=1000))
         return [
             sorted(
-                (raw for raw in mails(label, 20) if model.classify(raw).verdict == label),
+                (raw for raw in mails(label, 60) if model.classify(raw).verdict == label),
                 key=lambda raw: -abs(model.classify(raw).log_odds),
             )
             for label in ("ham", "spam")
@@ -174,3 +180,14 @@ def taught(location, raw):
     name = identify(raw).hex()
     rows = sql(location, f"SELECT inferred, label FROM messages WHERE identity = x'{name}'")
     return next((f"{'inferred' if guess else 'given'} {label}" for guess, label in rows), None)
+
+
+def written_to(name):
+    return f"From: reader@example.org\nTo: {name}@example.net\nSubject: Lunch\n\nHello\n".encode()
+
+
+def wrote_to(location, name):
+    """Tell whether mail from this person is spared, under cutoffs that call all else spam."""
+    raw = f"From: {name}@example.net\nTo: reader@example.org\nSubject: Offer\n\nBuy now\n"
+    with Filter(location, cutoffs=Cutoffs(1e-8, 1e-8)) as model:
+        return model.classify(raw).verdict != "spam"

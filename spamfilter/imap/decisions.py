@@ -2,7 +2,8 @@
 
 IMAP reports no moves, and we may not mark mail. So each delivery has a record of where it was last
 seen. It is the user's move when it turns up in Junk and we did not put it there, or turns up
-elsewhere and has left Junk. Callers must read Junk first.
+elsewhere and has left Junk. Callers must read Junk first. Where no move is known,
+`mailboxes.rules` says what a message's place and marks mean.
 """
 
 import hashlib
@@ -15,15 +16,19 @@ from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.imap.folders import INBOX, Choice
 from spamfilter.mail import header
 from spamfilter.mail.identity import identify
-from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes import rules
+from spamfilter.mailboxes.marks import Marks
+from spamfilter.mailboxes.places import Role
+from spamfilter.mailboxes.rules import Skip
 
 NEW_MAIL_SECONDS = 14 * 86_400
 """Older mail is never moved: many servers empty Junk of whatever is 30 days old."""
 SLOW_MOVE_SECONDS = 3_600
 """How long a client may take between copying a message out of Junk and deleting it there."""
-UNTIL_READ = math.inf
-"""The patience for a message that needs no second look before the user has read it."""
+UNTIL_MARKED = math.inf
+"""The patience for a message that needs no second look before its marks change."""
 
+_SKIPS_BY_MARKS = (Skip.UNREAD, Skip.CALLED_SPAM, Skip.KEYWORD)
 _TRACE_FIELDS = header.fields_named(("received", "delivered-to"))
 
 
@@ -63,6 +68,8 @@ class State(StrEnum):
     """In Junk, through no verdict of ours."""
     MOVED = "moved"
     """We sent it to Junk, or were about to."""
+    UNCLEAR = "unclear"
+    """In Junk since before the model was imported, so a record of our move may have been lost."""
 
 
 class Record(NamedTuple):
@@ -88,10 +95,15 @@ class Sighting(NamedTuple):
     """The copy at the record's last place is gone."""
     copies: frozenset[State] = frozenset()
     """The states of its other deliveries, to any account."""
-    is_read: bool = False
+    role: Role = Role.OTHER
+    """Of its folder, and on Gmail of its labels too."""
+    marks: Marks = Marks()
+    """Its flags, and the verdict in its header."""
+    is_flagged: bool = False
     is_recent: bool = True
-    is_tagged_spam: bool = False
-    """It carries our own header, with the verdict spam."""
+    predates_import: bool = False
+    is_mail: bool = True
+    """Not a calendar entry or the like."""
 
     @property
     def state(self) -> State | None:
@@ -115,14 +127,28 @@ class Step(NamedTuple):
     """Classify it, and record what `after_verdict` says."""
 
 
-def in_training(seen: Sighting, choice: Choice, *, is_watched: bool) -> Step:
-    """Decide for `train`, on an account that `watch` may be judging."""
+class Habits(NamedTuple):
+    """What `train` knows of an account as a whole."""
+
+    has_read_marks: bool = True
+    is_spam_filed: bool = False
+    """Both are as `rules.as_inferred` takes them."""
+    is_watched: bool = False
+    """`watch` judges its new mail."""
+
+
+def in_training(seen: Sighting, choice: Choice, habits: Habits, *, is_rescan: bool) -> Step:
+    """Decide for `train`."""
     if choice.label is Label.SPAM:
-        step = _in_junk(seen)
-    elif not choice.inferred and seen.record and seen.record.in_junk == seen.place:
+        step = _in_junk(seen, is_given=not choice.inferred)
+        if step.skip is Skip.BEFORE_RESTORE and is_rescan and not choice.inferred:
+            step = Step(Record(State.JUNK, seen.place), Label.SPAM)  # the user vouches for it
+    elif choice.inferred:
+        step = (_out_of_junk(seen) if seen.role.is_kept else None) or _as_ham(seen, habits)
+    elif seen.record and seen.record.in_junk == seen.place:
         step = Step(Record(State.KEPT), Label.HAM)  # the user corrects the folder's label
     else:
-        step = _out_of_junk(seen) or _as_ham(seen, is_watched=is_watched)
+        step = _out_of_junk(seen) or _as_ham(seen, habits, is_given=True)
     return step._replace(inferred=step.inferred and choice.inferred)
 
 
@@ -130,12 +156,12 @@ def watching_junk(seen: Sighting, *, is_backlog: bool) -> Step:
     """Decide for `watch` in Junk. What was there before it began is for `train` to learn."""
     step = _in_junk(seen)
     is_news = not step.inferred or (seen.state is None and not is_backlog)
-    return step if is_news else Step(step.record)
+    return step if is_news and step.label else Step(step.record)
 
 
 def watching_archive(seen: Sighting) -> Step:
     """Decide for `watch` in the other folders, where only a rescue matters."""
-    return _out_of_junk(seen) or Step()
+    return (_out_of_junk(seen) if seen.role.is_kept else None) or Step()
 
 
 def watching_inbox(seen: Sighting, *, is_trained: bool, may_be_rescued: bool) -> Step:
@@ -145,7 +171,8 @@ def watching_inbox(seen: Sighting, *, is_trained: bool, may_be_rescued: bool) ->
             return step
         if seen.state not in (None, State.WAITING):
             return Step()
-    if seen.is_read or not seen.is_recent or State.RESCUED in seen.copies:
+    is_handled = seen.marks.seen or seen.is_flagged
+    if is_handled or not seen.is_recent or State.RESCUED in seen.copies:
         return Step(Record(State.KEPT))
     if may_be_rescued and seen.state is None:
         return Step(Record(State.LEFT))
@@ -159,12 +186,25 @@ def after_verdict(seen: Sighting, verdict: Verdict) -> Record:
     return Record(State.MOVED, origin=seen.place) if verdict is Verdict.SPAM else Record(State.LEFT)
 
 
-def _in_junk(seen: Sighting) -> Step:
+def _in_junk(seen: Sighting, *, is_given: bool = False) -> Step:
     if seen.record and seen.state is State.MOVED:
         return Step(seen.record._replace(in_junk=seen.place), skip=Skip.OWN_VERDICT)
-    if seen.state is None and (seen.is_tagged_spam or State.MOVED in seen.copies):
-        return Step(Record(State.MOVED, seen.place), skip=Skip.OWN_VERDICT)
-    return Step(Record(State.JUNK, seen.place), Label.SPAM, seen.state in (None, State.JUNK))
+    marks = seen.marks._replace(verdict=Verdict.SPAM) if State.MOVED in seen.copies else seen.marks
+    if seen.state is State.JUNK:
+        marks = marks._replace(verdict=None)  # it was found not to be our doing
+    meaning = rules.as_inferred(Role.JUNK, marks, has_read_marks=True, is_spam_filed=True)
+    if seen.state is None and meaning is Skip.OWN_VERDICT:
+        return Step(Record(State.MOVED, seen.place), skip=meaning)
+    if seen.state is State.UNCLEAR or (
+        seen.state in (None, State.WAITING) and seen.predates_import
+    ):
+        return Step(Record(State.UNCLEAR, seen.place), skip=Skip.BEFORE_RESTORE)
+    record = Record(State.JUNK, seen.place)
+    if seen.state not in (None, State.JUNK):
+        return Step(record, Label.SPAM, inferred=False)
+    if isinstance(meaning, Skip) and not is_given:
+        return _skipped(meaning)._replace(record=record)
+    return Step(record, Label.SPAM)
 
 
 def _out_of_junk(seen: Sighting) -> Step | None:
@@ -188,14 +228,28 @@ def _is_unmoved(seen: Sighting) -> bool:
     return origin == here or (origin.folder == here.folder and origin.validity != here.validity)
 
 
-def _as_ham(seen: Sighting, *, is_watched: bool) -> Step:
+def _as_ham(seen: Sighting, habits: Habits, *, is_given: bool = False) -> Step:
     if seen.state is State.RESCUED:
         return Step(label=Label.HAM)
     was_judged = State.LEFT in ({seen.state} if seen.state else seen.copies)
-    will_be_judged = is_watched and not seen.state and seen.is_recent and seen.place.folder == INBOX
-    if (was_judged or will_be_judged) and not seen.is_read:
-        # Until the user has had a look, only our own verdict can say that it is ham.
-        return Step(patience_seconds=UNTIL_READ)
+    will_be_judged = habits.is_watched and not seen.state and seen.role is Role.INBOX
+    role, marks = seen.role, seen.marks
+    if is_given:
+        role, marks = Role.OTHER, Marks(seen=marks.seen)
+    elif not seen.is_mail:
+        return Step(skip=Skip.NOT_MAIL)
+    if was_judged or (will_be_judged and seen.is_recent):
+        # `watch` leaves no header, but its verdict is no more the user's than one that does.
+        marks = marks._replace(verdict=marks.verdict or Verdict.HAM)
+    meaning = rules.as_inferred(
+        role, marks, has_read_marks=habits.has_read_marks, is_spam_filed=habits.is_spam_filed
+    )
+    if isinstance(meaning, Skip):
+        return _skipped(meaning)
     if State.JUNK in seen.copies:
         return Step(Record(State.KEPT), skip=Outcome.CONFLICT)
     return Step(Record(State.KEPT), Label.HAM)
+
+
+def _skipped(why: Skip) -> Step:
+    return Step(skip=why, patience_seconds=UNTIL_MARKED if why in _SKIPS_BY_MARKS else 0)

@@ -1,31 +1,28 @@
-"""Tell what an account's folders hold, from their special-use flags (RFC 6154) and names."""
+"""An account's folders, with the roles that `mailboxes.places` and the user's options give them."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from imapclient import imap_utf7
-
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import UnreadableError, UsageError
-from spamfilter.mailboxes import roles
-from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes import names, places
+from spamfilter.mailboxes.places import Role
+from spamfilter.mailboxes.rules import Skip
 
 INBOX = "INBOX"
+GMAIL_INBOX = r"\Inbox"
 
-_JUNK_FLAG = r"\junk"
-_ROLE_OF_FLAG = {
-    _JUNK_FLAG: Role.JUNK,
-    r"\trash": Role.DISCARDED,
-    r"\drafts": Role.DISCARDED,
-    # Views of other folders, Junk and Trash among them.
-    r"\all": Role.DISCARDED,
-    r"\flagged": Role.DISCARDED,
-    r"\important": Role.DISCARDED,
+_ROLE_OF_GMAIL_LABEL = {
+    GMAIL_INBOX: Role.INBOX,
+    r"\Sent": Role.SENT,
+    r"\Draft": Role.DISCARDED,
+    r"\Spam": Role.DISCARDED,
+    r"\Trash": Role.DISCARDED,
 }
-# "Old junk" and "Not spam" could hold either class.
-_ABOUT_SPAM = re.compile("spam|junk", re.IGNORECASE)
+_READING_ORDER = (Role.JUNK, Role.INBOX, Role.SENT, Role.ARCHIVE, Role.OTHER)
+"""Junk comes before what may be rescued from it, and the folders of unknown purpose come last."""
+_LABEL_OF_ROLE = {role: Label.HAM if role.is_kept else Label.SPAM for role in _READING_ORDER}
 
 
 class Folder(NamedTuple):
@@ -38,14 +35,15 @@ class Folder(NamedTuple):
     """In lower case."""
     is_personal: bool = True
     """Not public, and not another user's."""
+    is_groupware: bool = False
+    """A calendar or the like."""
+    is_all_mail: bool = False
+    """Gmail's archive, which also shows the mail of its inbox and of every label."""
 
     @property
     def name(self) -> str:
         """As its owner sees it."""
-        try:
-            return normalize("NFC", imap_utf7.decode(self.wire_name.encode()))
-        except UnicodeError:
-            return self.wire_name
+        return normalize("NFC", places.readable(self.wire_name))
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -62,9 +60,17 @@ class Choice(NamedTuple):
     """A folder, and the label of its mail."""
 
     folder: Folder
+    role: Role
     label: Label | None
     """None if it is skipped."""
     inferred: bool = True
+
+    @property
+    def why_skipped(self) -> Skip:
+        """The reason for having no label."""
+        if self.folder.is_groupware:
+            return Skip.NOT_MAIL
+        return Skip.DOUBTFUL_FOLDER if self.role is Role.DOUBTFUL else Skip.DISCARDED
 
 
 class Layout:
@@ -74,13 +80,12 @@ class Layout:
         self, folders: Sequence[Folder], junk: str | None = None, skip: Sequence[str] = ()
     ) -> None:
         self._folders = folders
-        self._roles = {folder.path: _own_role(folder) for folder in folders}
         self._named_junk = self.find(junk) if junk else None
-        if self._named_junk:
-            if self._named_junk.wire_name == INBOX:
-                raise UsageError("the inbox cannot be the Junk folder; name another --imap-junk")
-            self._roles[self._named_junk.path] = Role.JUNK
-        self._roles |= {self.find(name).path: Role.DISCARDED for name in skip}
+        if self._named_junk and self._named_junk.wire_name == INBOX:
+            raise UsageError("the inbox cannot be the Junk folder; name another --imap-junk")
+        self._stated = {folder.path: self._stated_role(folder) for folder in folders}
+        self._stated |= {self.find(name).path: Role.DISCARDED for name in skip}
+        self._roles = {folder.wire_name: self._role_at(folder.path) for folder in folders}
 
     def find(self, name: str) -> Folder:
         """Look a folder up by its name, in any letter case if that is not ambiguous."""
@@ -92,36 +97,52 @@ class Layout:
             raise UnreadableError(f"the account has no folder {name!r}; use one of {names}")
         return found[0]
 
+    def role_of(self, wire_name: str, labels: Collection[str] = ()) -> Role:
+        """Return the role of a message's place: its folder and, on Gmail, all that show it too."""
+        own = self._roles.get(wire_name, Role.INBOX)
+        if not own.is_kept:
+            return own
+        shown_in = (_ROLE_OF_GMAIL_LABEL.get(name) or self._roles.get(name, own) for name in labels)
+        role = places.strongest((own, *shown_in))
+        return Role.DOUBTFUL if role is Role.JUNK else role  # it is learned in that folder
+
+    def hold_back(self, folder: Folder) -> None:
+        """Doubt a folder from now on, wherever its mail shows."""
+        self._roles[folder.wire_name] = Role.DOUBTFUL
+
     def inferred(self) -> list[Choice]:
-        """Label all of the user's own folders: Junk first, then the inbox."""
-        labels = {Role.JUNK: Label.SPAM, Role.KEPT: Label.HAM, Role.DISCARDED: None}
+        """Label all of the user's own folders, in the order in which to read them."""
+
+        def order(choice: Choice) -> tuple[object, ...]:
+            rank = _READING_ORDER.index(choice.role) if choice.label else len(_READING_ORDER)
+            return (choice.folder.is_all_mail, rank, choice.folder.path)
+
         choices = [
-            Choice(folder, labels[self._role(folder)])
+            Choice(folder, role, _LABEL_OF_ROLE.get(role))
             for folder in self._folders
             if folder.can_hold_mail and (folder.is_personal or folder == self._named_junk)
+            for role in [self._roles[folder.wire_name]]
         ]
-        return sorted(
-            choices,
-            key=lambda c: (c.label is not Label.SPAM, c.folder.wire_name != INBOX, c.folder.path),
-        )
+        return sorted(choices, key=order)
 
     def given(self, spam: Sequence[str], ham: Sequence[str]) -> list[Choice]:
         """Label only the folders that the user named, spam first."""
-        spam_folders, ham_folders = (dict.fromkeys(map(self.find, names)) for names in (spam, ham))
+        spam_folders, ham_folders = (dict.fromkeys(map(self.find, named)) for named in (spam, ham))
         for folder in ham_folders:
-            if folder in spam_folders or self._role(folder) is Role.JUNK:
+            if folder in spam_folders or self._roles[folder.wire_name] is Role.JUNK:
                 raise UsageError(f"{folder.name} is a spam folder; leave it out of --ham")
         return [
-            *(Choice(folder, Label.SPAM, inferred=False) for folder in spam_folders),
-            *(Choice(folder, Label.HAM, inferred=False) for folder in ham_folders),
+            Choice(folder, self._roles[folder.wire_name], label, inferred=False)
+            for label, folders in ((Label.SPAM, spam_folders), (Label.HAM, ham_folders))
+            for folder in folders
         ]
 
     def junk(self) -> Folder:
         """Choose the folder that spam is moved to."""
         candidates = [
-            choice.folder
-            for choice in self.inferred()
-            if choice.label is Label.SPAM and self._roles[choice.folder.path] is Role.JUNK
+            folder
+            for folder, role, *_ in self.inferred()
+            if role is Role.JUNK is (self._stated[folder.path] or places.of_name(folder.path[-1]))
         ]
         if not candidates:
             raise UnreadableError(
@@ -131,26 +152,28 @@ class Layout:
             candidates,
             key=lambda folder: (
                 folder != self._named_junk,
-                _JUNK_FLAG not in folder.flags,
+                self._stated[folder.path] is None,
                 len(folder.path),
-                not _ABOUT_SPAM.search(folder.name),
+                folder.path[-1].casefold() not in names.SPAM_WORDS,
+                any(map(str.isdigit, folder.name)),  # as in "Spam 2020"
             ),
         )
 
-    def _role(self, folder: Folder) -> Role:
-        path = folder.path
-        if self._roles[path] is Role.JUNK and (
-            folder == self._named_junk or _JUNK_FLAG in folder.flags
-        ):
+    def _stated_role(self, folder: Folder) -> Role | None:
+        """Return what the user or the server says of a folder, which outranks its name."""
+        if folder == self._named_junk:
             return Role.JUNK
+        if folder.is_all_mail:
+            return Role.ARCHIVE
+        return Role.DISCARDED if folder.is_groupware else places.of_flags(folder.flags)
+
+    def _role_at(self, path: tuple[str, ...]) -> Role:
         # Some servers keep every folder below the inbox, so skipping that must not spread.
-        lineage = [path[:end] for end in range(1, len(path)) if path[:end] != (INBOX,)] + [path]
-        role = roles.strongest(
-            self._roles.get(step) or roles.of_folder(step[-1]) for step in lineage
-        )
-        return Role.DISCARDED if role is Role.KEPT and _ABOUT_SPAM.search(folder.name) else role
-
-
-def _own_role(folder: Folder) -> Role:
-    flagged = [role for flag, role in _ROLE_OF_FLAG.items() if flag in folder.flags]
-    return roles.strongest(flagged) if flagged else roles.of_folder(folder.path[-1])
+        parent = Role.OTHER if path[:-1] in ((), (INBOX,)) else self._role_at(path[:-1])
+        match self._stated.get(path):
+            case None:
+                return places.below(parent, path[-1])
+            case Role.JUNK:
+                return Role.JUNK
+            case stated:
+                return stated if parent.is_kept else places.strongest((parent, stated))

@@ -38,6 +38,10 @@ class Cursor(NamedTuple):
     """For `watch`: lower UIDs were there before its first look."""
     sheltered_end: int = 0
     """For `watch`: lower UIDs may have come from Junk without our seeing them there."""
+    marked: tuple[tuple[int, int], ...] = ()
+    """For `train`: deferred UIDs that wait for a change of their marks, each with those it had."""
+    has_read_marks: bool = False
+    """For `train`: some message of the account has been seen marked as read."""
 
 
 class Journal:
@@ -99,7 +103,7 @@ class Journal:
         if self.dry_run or not (self._cursors or self._records):
             return
         cursors = (
-            (self._account, *name, json.dumps(cursor._asdict()))
+            (self._account, *name, json.dumps(_without_defaults(cursor)))
             for name, cursor in self._cursors.items()
         )
         records = (
@@ -152,3 +156,8 @@ class Journal:
                 )
                 for identity, trace, account, state, *places in rows
             }
+
+
+def _without_defaults(cursor: Cursor) -> dict[str, object]:
+    defaults = Cursor._field_defaults
+    return {name: value for name, value in cursor._asdict().items() if value != defaults.get(name)}

@@ -5,21 +5,24 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from spamfilter.api import Lesson
+from spamfilter.api import Filter, Lesson
+from spamfilter.imap import groupware
 from spamfilter.imap.decisions import (
     NEW_MAIL_SECONDS,
-    UNTIL_READ,
+    UNTIL_MARKED,
     Key,
     Place,
     Sighting,
     Step,
     key_of,
 )
-from spamfilter.imap.folders import Folder
+from spamfilter.imap.folders import Folder, Layout
 from spamfilter.imap.journal import Cursor, Journal
 from spamfilter.imap.server import Opened, Server, Summaries
+from spamfilter.mailboxes import rules
+from spamfilter.mailboxes.marks import Marks, verdict_of
+from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import MAX_MESSAGE_BYTES
-from spamfilter.mailboxes.roles import we_called_spam
 
 BATCH_BYTES = 8 << 20
 """Bounds memory, while each round trip still carries hundreds of ordinary messages."""
@@ -46,9 +49,9 @@ class Batch(NamedTuple):
     def lessons(self) -> list[tuple[Message, Lesson]]:
         """List the messages that are to be learned."""
         return [
-            (message, Lesson(message.raw, message.step.label, message.step.inferred))
-            for message in self.messages
-            if message.step.label
+            (m, Lesson(m.raw, m.step.label, m.step.inferred, sent=m.seen.role is Role.SENT))
+            for m in self.messages
+            if m.step.label
         ]
 
 
@@ -57,18 +60,34 @@ def describe(place: Place) -> str:
     return f"{Folder(place.folder).name}:{place.uid}"
 
 
+def is_full_of_spam(server: Server, model: Filter, folder: Folder) -> bool:
+    """Tell whether to hold back a folder of unknown purpose."""
+    sample = server.sample(folder.wire_name, rules.SAMPLE_MESSAGES)
+    return rules.is_full_of_spam(
+        [said.verdict for _, said in model.classify_many(enumerate(sample))]
+    )
+
+
 class Scan:
     """One command's pass through one folder. It changes the journal, and the caller commits."""
 
     def __init__(
-        self, server: Server, journal: Journal, command: str, folder: Opened, cursor: Cursor
+        self,
+        server: Server,
+        layout: Layout,
+        journal: Journal,
+        command: str,
+        folder: Opened,
+        cursor: Cursor,
     ) -> None:
         self.folder = folder
         self.cursor = cursor
         self._server = server
+        self._layout = layout
         self._journal = journal
         self._command = command
         self._deferred = dict(cursor.deferred)
+        self._marked = dict(cursor.marked)
 
     def due(self) -> list[int]:
         """List the UIDs that an earlier pass put off, and that are worth another look."""
@@ -77,7 +96,8 @@ class Scan:
         return [
             uid
             for uid, summary in present.items()
-            if self._deferred[uid] != UNTIL_READ or (summary and summary.is_read)
+            if self._deferred[uid] != UNTIL_MARKED
+            or (summary and _digest(summary.marks) != self._marked.get(uid))
         ]
 
     def batches(self, uids: Sequence[int], decide: Callable[[Sighting], Step]) -> Iterator[Batch]:
@@ -98,26 +118,34 @@ class Scan:
         # Asked first, so that a broken connection cannot leave a batch half remembered.
         records = (self._journal.recall(key)[0] for key in keys.values())
         gone = self._server.gone({r.last_place for r in records if r and r.last_place})
+        labels = self._server.labels(self.folder, list(keys))
+        imported_at = self._journal.restored_at()
         batch = Batch([], [])
         for uid, summary in group.items():
             place = Place(self.folder.wire_name, self.folder.validity, uid)
             patience = 0.0
             if summary and (key := keys.get(uid)):
-                record, copies = self._journal.recall(key)
+                raw, (record, copies) = raws[uid], self._journal.recall(key)
+                role = self._layout.role_of(place.folder, labels.get(uid, ()))
                 seen = Sighting(
                     place,
                     record,
                     has_left=record is not None and record.last_place in gone,
                     copies=copies,
-                    is_read=summary.is_read,
+                    role=rules.role_of_message(role, raw),
+                    marks=summary.marks._replace(verdict=verdict_of(raw)),
+                    is_flagged=summary.is_flagged,
                     is_recent=time.time() - summary.arrived_at < NEW_MAIL_SECONDS,
-                    is_tagged_spam=we_called_spam(raws[uid]),
+                    predates_import=summary.arrived_at < imported_at,
+                    is_mail=not groupware.is_item(raw),
                 )
                 step = decide(seen)
                 if step.record and step.record != record:
                     self._journal.remember(key, step.record)
-                batch.messages.append(Message(raws[uid], key, seen, step))
+                batch.messages.append(Message(raw, key, seen, step))
                 patience = step.patience_seconds
+                if patience == UNTIL_MARKED:
+                    self._marked[uid] = _digest(summary.marks)
             elif uid not in raws:
                 batch.unreadable.append(place)
                 patience = RETRY_SECONDS if summary is None or uid in wanted else 0
@@ -128,7 +156,7 @@ class Scan:
         """A deadline is not extended, and a message gets its last look after it has passed."""
         now, earlier = time.time(), self._deferred.pop(uid, math.inf)
         until = now + patience_seconds
-        if until != UNTIL_READ:
+        if until != UNTIL_MARKED:
             until = min(until, earlier)
         if until > now:
             self._deferred[uid] = until
@@ -137,8 +165,14 @@ class Scan:
         self.cursor = self.cursor._replace(
             next_uid=max(next_uid, self.cursor.next_uid),
             deferred=tuple(sorted(self._deferred.items())),
+            marked=tuple(pair for pair in self._marked.items() if pair[0] in self._deferred),
         )
         self._journal.set_cursor(self._command, self.folder.wire_name, self.cursor)
+
+
+def _digest(marks: Marks) -> int:
+    """Sum up the marks that can change, for a cursor."""
+    return bool(marks.seen) + 2 * marks.is_new + 4 * (None, True, False).index(marks.junk)
 
 
 def _by_size(summaries: Summaries) -> Iterator[Summaries]:

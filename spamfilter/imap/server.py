@@ -12,17 +12,20 @@ from imapclient import IMAPClient
 from imapclient.exceptions import ProtocolError
 
 from spamfilter.errors import cause_of
-from spamfilter.imap import refusals
+from spamfilter.imap import groupware, refusals
 from spamfilter.imap.decisions import Place
 from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
 from spamfilter.imap.fetching import Items, fetch_all
-from spamfilter.imap.folders import INBOX, Folder
+from spamfilter.imap.folders import GMAIL_INBOX, INBOX, Folder
+from spamfilter.mailboxes import marks
 
 FAILURES = (OSError, IMAPClient.Error)
 UIDS_PER_COMMAND = 500
 """Keeps a command within the 8,192 bytes that RFC 7162 section 4 advises."""
 MESSAGES_PER_SEARCH = 50_000
 """Keeps the answer within the megabyte that imaplib allows a line."""
+SAMPLE_BYTES = 1 << 16
+"""Of each message in a sample: enough to judge it by, without its attachments."""
 SETTLE_SECONDS = 0.3
 """A pause after IDLE: a client can finish its move, and a talkative server cannot make us spin."""
 
@@ -44,7 +47,8 @@ class Summary(NamedTuple):
     """What the server says of a message without sending it."""
 
     size: int
-    is_read: bool
+    marks: marks.Marks
+    is_flagged: bool
     arrived_at: float
 
 
@@ -83,17 +87,25 @@ class Server:
         with self._trying("list the folders"):
             listed = self._client.list_folders()
             spaces = self._client.namespace() if self._client.has_capability("NAMESPACE") else ()
-            # Gmail's All Mail is its archive, and leaves out Spam and Trash.
-            ignored = {r"\all"} if self._client.has_capability("X-GM-EXT-1") else set()
         foreign = tuple(_text(name) for kind in spaces[1:] for name, _ in kind or () if name)
-        return [
+        folders = [
             Folder(
                 INBOX if _text(name).upper() == INBOX else _text(name),
                 _text(delimiter or ""),
-                frozenset(_text(flag).lower() for flag in flags) - ignored,
+                frozenset(_text(flag).lower() for flag in flags),
                 is_personal=not (_text(name) + _text(delimiter or "")).startswith(foreign),
             )
             for flags, delimiter, name in listed
+        ]
+        not_mail = groupware.folders_among(
+            {f.path[0] for f in folders}, _text(self._client.welcome)
+        )
+        return [
+            folder._replace(
+                is_groupware=folder.path[0] in not_mail,
+                is_all_mail=self._is_gmail and r"\all" in folder.flags,
+            )
+            for folder in folders
         ]
 
     def open(self, wire_name: str, *, writable: bool = False) -> Opened:
@@ -133,20 +145,40 @@ class Server:
         fetched = self._fetch(folder, uids, "FLAGS", "RFC822.SIZE", "INTERNALDATE")
         summaries: Summaries = {}
         for uid, said in sorted(fetched.items()):
-            flags = {flag.lower() for flag in said.get(b"FLAGS", ()) if isinstance(flag, bytes)}
+            flags = {_text(flag).lower() for flag in said.get(b"FLAGS") or ()}
             if not said.keys() >= {b"FLAGS", b"INTERNALDATE"}:
                 summaries[uid] = None
-            elif not flags & {rb"\deleted", rb"\draft"}:
-                is_read = bool(flags & {rb"\seen", rb"\flagged", rb"\answered"})
-                date = said[b"INTERNALDATE"]
+            elif not (marked := marks.of_flags(flags)).is_discarded:
+                size, date = said.get(b"RFC822.SIZE") or 0, said[b"INTERNALDATE"]
                 arrived_at = date.timestamp() if date else 0
-                summaries[uid] = Summary(said.get(b"RFC822.SIZE") or 0, is_read, arrived_at)
+                summaries[uid] = Summary(size, marked, r"\flagged" in flags, arrived_at)
         return summaries
 
     def bodies(self, folder: Opened, uids: Sequence[int]) -> dict[int, bytes]:
         """Fetch the messages that the server will give, without marking them as read."""
         fetched = self._fetch(folder, uids, "BODY.PEEK[]")
         return {u: raw for u, said in fetched.items() if (raw := said.get(b"BODY[]")) is not None}
+
+    def sample(self, wire_name: str, count: int) -> list[bytes]:
+        """Fetch the beginnings of a folder's latest messages."""
+        folder = self.open(wire_name)
+        first = max(folder.messages - min(count, self._message_limit), 0) + 1
+        with self._trying("search"):
+            uids = folder.messages and self._client.search([f"{first}:*", "UNDELETED"])
+        fetched = self._fetch(folder, uids or [], f"BODY.PEEK[]<0.{SAMPLE_BYTES}>")
+        return [raw for said in fetched.values() if (raw := said.get(b"BODY[]<0>"))]
+
+    def labels(self, folder: Opened, uids: Sequence[int]) -> dict[int, frozenset[str]]:
+        """Name the other folders in which Gmail shows each message. In doubt, that is the inbox."""
+        if not self._is_gmail:
+            return {}
+        fetched = self._fetch(folder, uids, "X-GM-LABELS")
+        return {
+            uid: frozenset(
+                map(_text, fetched.get(uid, {}).get(b"X-GM-LABELS", [GMAIL_INBOX]) or ())
+            )
+            for uid in uids
+        }
 
     def gone(self, places: Collection[Place]) -> set[Place]:
         """Return those of the copies that are certainly gone, or marked deleted."""
@@ -194,6 +226,7 @@ class Server:
         self._client.folder_encode = self._client.normalise_times = False
         self._selected = None
         with self._trying("list its capabilities"):
+            self._is_gmail = self._client.has_capability("X-GM-EXT-1")
             limit = _MESSAGE_LIMIT.search(b" ".join(self._client.capabilities()))
         if limit:
             self._message_limit = min(self._message_limit, int(limit[1]))
@@ -267,5 +300,5 @@ class Server:
         )
 
 
-def _text(value: bytes | str) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
+def _text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -4,16 +4,19 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from spamfilter.api import Filter, Lesson, Outcome
-from spamfilter.bayes.verdict import Label
-from spamfilter.imap.decisions import in_training
+from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.imap.decisions import Habits, in_training
 from spamfilter.imap.errors import RefusedError, UnreachableError
-from spamfilter.imap.folders import INBOX, Choice
+from spamfilter.imap.folders import INBOX, Choice, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
-from spamfilter.imap.scan import Batch, Scan, describe
-from spamfilter.imap.server import Server
+from spamfilter.imap.scan import Batch, Scan, describe, is_full_of_spam
+from spamfilter.imap.server import Opened, Server
+from spamfilter.mailboxes.marks import verdict_of
+from spamfilter.mailboxes.places import Role
+from spamfilter.mailboxes.rules import SAMPLE_MESSAGES
 
 CHECKPOINT_SECONDS = 2.0
 """About as much fetching as a killed run has to repeat."""
@@ -27,6 +30,9 @@ class Report(Protocol):
     def planned(self, choice: Choice, messages: int) -> None:
         """Note a folder, with the number of messages to fetch from it or to skip."""
 
+    def held_back(self, choice: Choice, messages: int) -> None:
+        """Note that a planned folder is not learned after all, as it is full of spam."""
+
     def fetched(self, choice: Choice, batch: Batch) -> None:
         """Note a batch."""
 
@@ -35,6 +41,12 @@ class Report(Protocol):
 
     def refused(self, error: RefusedError) -> None:
         """Note a folder that cannot be read."""
+
+
+class _Task(NamedTuple):
+    choice: Choice
+    scan: Scan
+    uids: list[int]
 
 
 class Trainer:
@@ -53,10 +65,11 @@ class Trainer:
         self._failure: UnreachableError | RefusedError | None = None
         self._fetched_until = 0.0
 
-    def run(self, server: Server, choices: Sequence[Choice]) -> None:
+    def run(self, server: Server, layout: Layout, choices: Sequence[Choice]) -> None:
         """Learn the folders. After a failure, a call with a new connection carries on."""
         with self._journal.turn():
-            batches = self._batches(self._plan(server, choices))
+            tasks, habits = self._plan(server, layout, choices)
+            batches = self._batches(server, layout, tasks, habits)
             self._is_done, self._failure = False, None
             # Only within one call does a dry run know what it would have learned already.
             seconds = math.inf if self._journal.dry_run else CHECKPOINT_SECONDS
@@ -74,29 +87,47 @@ class Trainer:
             raise self._failure
 
     def _plan(
-        self, server: Server, choices: Sequence[Choice]
-    ) -> list[tuple[Choice, Scan, list[int]]]:
-        plan = []
+        self, server: Server, layout: Layout, choices: Sequence[Choice]
+    ) -> tuple[list[_Task], Habits]:
+        opened: dict[Choice, Opened] = {}
         for choice in choices:
             try:
-                folder = server.open(choice.folder.wire_name)
+                opened[choice] = server.open(choice.folder.wire_name)
             except RefusedError as error:
                 if choice.label:
                     self._report.refused(error)
-                continue
+        has_read_marks = self._has_read_marks(server, opened)
+        tasks = []
+        for choice, folder in opened.items():
             if choice.label is None:
                 self._report.planned(choice, folder.messages)
                 continue
-            cursor = self._cursor(choice, folder.validity)
-            scan = Scan(server, self._journal, TRAIN, folder, cursor)
+            cursor = self._cursor(choice, folder.validity)._replace(has_read_marks=has_read_marks)
+            scan = Scan(server, layout, self._journal, TRAIN, folder, cursor)
             uids = scan.due() + server.uids(folder, cursor.next_uid, folder.next_uid)
             self._report.planned(choice, len(uids))
-            plan.append((choice, scan, uids))
-        return plan
+            tasks.append(_Task(choice, scan, uids))
+        # An untrained model judges nothing, and needs all the mail that it can get.
+        is_trained = self._model.status().is_trained
+        is_watched = is_trained and self._journal.cursor(WATCH, INBOX) is not None
+        # What `watch` moves shows no filing at delivery, and the journal knows the rescues there.
+        is_spam_filed = not is_watched and _is_spam_filed(server, tasks)
+        return tasks, Habits(has_read_marks, is_spam_filed, is_watched)
+
+    def _has_read_marks(self, server: Server, opened: dict[Choice, Opened]) -> bool:
+        """It is remembered, as the owner may delete all that they have read."""
+        cursor = self._journal.cursor(TRAIN, INBOX)
+        return bool(cursor and cursor.has_read_marks) or any(
+            server.uids(folder, 1, folder.next_uid, "SEEN")
+            for choice, folder in opened.items()
+            if choice.inferred and folder.messages
+        )
 
     def _cursor(self, choice: Choice, validity: int) -> Cursor:
         name = choice.folder.wire_name
         taught = f"{'inferred' if choice.inferred else 'given'} {choice.label}"
+        if choice.role is Role.SENT:
+            taught += ", sent"  # so a folder that was read as plain ham is read again
         cursor = self._journal.cursor(TRAIN, name)
         starts_over = self._rescan and name not in self._begun
         self._begun.add(name)
@@ -105,22 +136,33 @@ class Trainer:
             self._journal.set_cursor(TRAIN, name, cursor)
         return cursor
 
-    def _batches(self, plan: Sequence[tuple[Choice, Scan, list[int]]]) -> Iterator[Batch]:
-        # An untrained model judges nothing, and needs all the mail that it can get.
-        is_trained = self._model.status().is_trained
-        is_watched = is_trained and self._journal.cursor(WATCH, INBOX) is not None
-        for choice, scan, uids in plan:
-            decide = partial(in_training, choice=choice, is_watched=is_watched)
+    def _batches(
+        self, server: Server, layout: Layout, tasks: Sequence[_Task], habits: Habits
+    ) -> Iterator[Batch | None]:
+        """Yield the batches of all folders, and None where the model must catch up with them."""
+        must_catch_up = not self._journal.dry_run
+        for choice, scan, uids in tasks:
+            if choice.inferred and choice.role is Role.OTHER and uids:
+                if must_catch_up:  # on a first run, only Junk has shown it this account's spam
+                    must_catch_up = False
+                    yield None
+                if is_full_of_spam(server, self._model, choice.folder):
+                    layout.hold_back(choice.folder)
+                    self._report.held_back(choice, len(uids))
+                    continue
+            decide = partial(in_training, choice=choice, habits=habits, is_rescan=self._rescan)
             for batch in scan.batches(uids, decide):
                 self._report.fetched(choice, batch)
                 yield batch
 
     def _lessons(
-        self, batches: Iterator[Batch], deadline: float
+        self, batches: Iterator[Batch | None], deadline: float
     ) -> Iterator[tuple[tuple[str, Label], Lesson]]:
         """Yield whole batches up to the next checkpoint. A failure only brings that forward."""
         try:
             for batch in batches:
+                if batch is None:
+                    break
                 for message, lesson in batch.lessons():
                     yield (describe(message.seen.place), Label(lesson.label)), lesson
                 if time.monotonic() > deadline:
@@ -130,3 +172,12 @@ class Trainer:
         except (UnreachableError, RefusedError) as error:
             self._is_done, self._failure = True, error
         self._fetched_until = time.monotonic()
+
+
+def _is_spam_filed(server: Server, tasks: Sequence[_Task]) -> bool:
+    """Tell whether Junk shows our spam verdict. Only inferred ham needs the answer."""
+    if not any(choice.inferred and choice.role.is_kept and uids for choice, _, uids in tasks):
+        return False
+    junk = [choice.folder.wire_name for choice, _, _ in tasks if choice.role is Role.JUNK]
+    samples = (raw for name in junk for raw in server.sample(name, SAMPLE_MESSAGES))
+    return Verdict.SPAM in map(verdict_of, samples)

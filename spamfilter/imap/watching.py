@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cache
 from itertools import pairwise
 from typing import Protocol
 
@@ -16,10 +17,11 @@ from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.imap import decisions
 from spamfilter.imap.decisions import Place, Record, Sighting, State, Step
 from spamfilter.imap.errors import RefusedError
-from spamfilter.imap.folders import INBOX, Folder, Layout
+from spamfilter.imap.folders import INBOX, Choice, Folder, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
-from spamfilter.imap.scan import Batch, Message, Scan
+from spamfilter.imap.scan import Batch, Message, Scan, is_full_of_spam
 from spamfilter.imap.server import Server
+from spamfilter.mailboxes.places import Role
 
 LEAP_UIDS = 1_000
 """So many missing UIDs in a row are no mail that came and went: a server may skip any number."""
@@ -60,7 +62,7 @@ class Watcher:
         self._model = model
         self._journal = journal
         self._report = report
-        self._layout = layout
+        self._lay_out = layout
         self._interval_seconds = interval_seconds
         self._archives_due = 0.0
         self._list_folders()
@@ -74,9 +76,9 @@ class Watcher:
             self._complete_moves()
             self._read_inbox()
             if time.monotonic() >= self._archives_due:
-                for folder in self._archives:
+                for choice in self._archives:
                     with suppress(RefusedError):  # deleted just now, or not ours to read
-                        self._read_archive(folder)
+                        self._read_archive(choice)
                 self._archives_due = time.monotonic() + self._interval_seconds
 
     def wait(self) -> None:
@@ -90,11 +92,11 @@ class Watcher:
             self._list_folders()
 
     def _list_folders(self) -> None:
-        layout = self._layout(self._server.folders())
+        self._layout = layout = self._lay_out(self._server.folders())
         choices = [choice for choice in layout.inferred() if choice.folder.wire_name != INBOX]
         self._junk = layout.junk()
         self._junk_folders = [choice.folder for choice in choices if choice.label is Label.SPAM]
-        self._archives = [choice.folder for choice in choices if choice.label is Label.HAM]
+        self._archives = [choice for choice in choices if choice.label is Label.HAM]
 
     def _shelter_unseen_rescues(self) -> None:
         """If mail has passed through Junk unseen, any newcomer to the inbox may be that mail."""
@@ -116,9 +118,22 @@ class Watcher:
 
         self._learn(scan, scan.due() + uids, decide)
 
-    def _read_archive(self, folder: Folder) -> None:
-        scan = self._scan(folder.wire_name)
-        self._learn(scan, scan.due() + self._news(scan), decisions.watching_archive)
+    def _read_archive(self, choice: Choice) -> None:
+        scan = self._scan(choice.folder.wire_name)
+
+        @cache
+        def is_held_back() -> bool:
+            return is_full_of_spam(self._server, self._model, choice.folder)
+
+        def decide(seen: Sighting) -> Step:
+            step = decisions.watching_archive(seen)
+            # Asked at the first rescue, and so before anything of this folder is remembered.
+            if step.label and choice.role is Role.OTHER and is_held_back():
+                self._layout.hold_back(choice.folder)
+                return Step()
+            return step
+
+        self._learn(scan, scan.due() + self._news(scan), decide)
 
     def _read_inbox(self) -> None:
         scan = self._scan(INBOX)
@@ -196,13 +211,14 @@ class Watcher:
         cursor = self._journal.cursor(WATCH, name)
         if cursor is None or cursor.validity != folder.validity:
             trained = self._journal.cursor(TRAIN, name)
-            # A first look starts where training ended, if it can.
+            # A first look starts where training ended, but for the unread mail that it left.
             if trained and trained.validity == folder.validity:
-                cursor = Cursor(folder.validity, trained.next_uid)
+                start = 1 if name == INBOX else trained.next_uid
+                cursor = Cursor(folder.validity, start, backlog_end=trained.next_uid)
             else:
                 cursor = Cursor(folder.validity, backlog_end=folder.next_uid)
             self._journal.set_cursor(WATCH, name, cursor)
-        return Scan(self._server, self._journal, WATCH, folder, cursor)
+        return Scan(self._server, self._layout, self._journal, WATCH, folder, cursor)
 
     def _news(self, scan: Scan) -> list[int]:
         """List what came since the last look, and only the recent part of a backlog."""

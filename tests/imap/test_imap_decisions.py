@@ -8,8 +8,10 @@ from spamfilter.bayes.verdict import Label
 from spamfilter.errors import UnreadableError, UsageError
 from spamfilter.imap import decisions
 from spamfilter.imap.address import Address, parse_url
-from spamfilter.imap.decisions import Place, Record, Sighting, State, key_of
+from spamfilter.imap.decisions import Habits, Place, Record, Sighting, State, key_of
 from spamfilter.imap.folders import Choice, Folder, Layout
+from spamfilter.mailboxes.marks import Marks
+from spamfilter.mailboxes.places import Role
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,7 @@ def layout(*names, delimiter="/", **flags):
 def test_spam_goes_to_the_flagged_folder_or_else_the_plainest():
     assert layout("INBOX", "Spam", junk="Trash/Muck").junk().name == "Trash/Muck"
     assert layout("INBOX", "Bulk", "A/Junk", "Spam", "Spam/2020").junk().name == "Spam"
+    assert layout("INBOX", "Junk 2020", "Levélszemét").junk().name == "Levélszemét"
     assert layout("INBOX", "INBOX.spam", delimiter=".").junk().name == "INBOX.spam"
     with pytest.raises(UnreadableError, match="no Junk folder"):
         layout("INBOX", "Trash/Junk", "Not spam").junk()
@@ -90,9 +93,11 @@ def places(folder):
 
 
 def sightings(folder, records):
-    flags = dict.fromkeys(("has_left", "is_read", "is_recent", "is_tagged_spam"), st.booleans())
+    flags = dict.fromkeys(("has_left", "is_flagged", "is_recent", "predates_import"), st.booleans())
     copies = st.frozensets(st.sampled_from(State))
-    return st.builds(Sighting, places(folder), records, copies=copies, **flags)
+    return st.builds(
+        Sighting, places(folder), records, copies=copies, marks=st.from_type(Marks), **flags
+    )
 
 
 MOVED = st.builds(Record, st.just(State.MOVED), st.none() | places("Junk"), places("INBOX"))
@@ -103,9 +108,8 @@ WAS_IN_JUNK = st.just(Record(State.RESCUED)) | st.builds(
 
 @given(sightings("Junk", MOVED), st.booleans())
 def test_what_we_moved_is_never_learned_in_junk(seen, either):
-    training = decisions.in_training(
-        seen, Choice(Folder("Junk"), Label.SPAM, either), is_watched=True
-    )
+    choice = Choice(Folder("Junk"), Role.JUNK, Label.SPAM, either)
+    training = decisions.in_training(seen, choice, Habits(), is_rescan=True)
     for step in (training, decisions.watching_junk(seen, is_backlog=either)):
         assert (step.label, step.record.state) == (None, State.MOVED)
 

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 import pytest
-from accounts import labels, running, taught
+from accounts import WHOLE, labels, running, taught
 from servers.dovecot import Dovecot
 from servers.relay import Relay
 from support import assert_one_line_error, mails, report, spamfilter
@@ -171,13 +171,13 @@ def test_a_broken_line_costs_only_the_batch_in_flight(account, monkeypatch):
 
 
 def test_a_killed_run_resumes_at_its_checkpoint(account):
-    for folder, raws in {"Junk": SPAM, "INBOX": HAM[:10], "Work": HAM[10:]}.items():
+    for folder, raws in {"Junk": SPAM, "INBOX": HAM[:10], "Archive": HAM[10:]}.items():
         account.put(folder, raws)
 
     def stall_and_kill(line):
-        if b"PEEK" in line and len(relay.sent(b"PEEK")) == 2:
+        if WHOLE in line and len(relay.sent(WHOLE)) == 2:
             time.sleep(training.CHECKPOINT_SECONDS)
-        if b"PEEK" in line and len(relay.sent(b"PEEK")) == 3:
+        if WHOLE in line and len(relay.sent(WHOLE)) == 3:
             process.kill()
 
     with Relay(account.server.imap_port) as relay:

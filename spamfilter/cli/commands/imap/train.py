@@ -1,6 +1,7 @@
 """`spamfilter imap train`: learn an account's folders, and account for every message."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple
@@ -11,16 +12,15 @@ from spamfilter.cli.commands.imap.session import open_account, persist, warn_unr
 from spamfilter.cli.session import job_count
 from spamfilter.cli.settings.remote import JUNK
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import report
+from spamfilter.cli.terminal.diagnostics import report, warn
 from spamfilter.cli.terminal.progress import Advance, progress
 from spamfilter.cli.terminal.tally import UNREADABLE, Tally
-from spamfilter.imap.decisions import UNTIL_READ
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import Choice, Layout
 from spamfilter.imap.scan import Batch
 from spamfilter.imap.server import Server
 from spamfilter.imap.training import Trainer
-from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes.rules import Skip
 
 
 class Folders(NamedTuple):
@@ -34,7 +34,6 @@ class Folders(NamedTuple):
 class _Report:
     def __init__(self) -> None:
         self.tally = Tally()
-        self.unread = 0
         self.exit_code = os.EX_OK
         self._planned = 0
         self._bar = ExitStack()
@@ -47,13 +46,26 @@ class _Report:
             self.tally.folders[row] += 0
         elif row not in self.tally.folders:
             self.tally.folders[row] = messages
-            self.tally.outcomes[Skip.DISCARDED] += messages
+            self.tally.outcomes[choice.why_skipped] += messages
+
+    def held_back(self, choice: Choice, messages: int) -> None:
+        name = choice.folder.name
+        if not self.tally.folders[name, Label.HAM]:
+            del self.tally.folders[name, Label.HAM]
+        if (row := (name, "skipped")) not in self.tally.folders:
+            warn(
+                f"holding back {name}, whose latest messages look like spam; "
+                f"check it, and name it with --spam or --ham {shlex.quote(name)}"
+            )
+            self.tally.folders[row] = messages
+            self.tally.outcomes[Skip.HELD_BACK] += messages
+        if self._advance:
+            self._advance(messages)
 
     def fetched(self, choice: Choice, batch: Batch) -> None:
         count = len(batch.messages) + len(batch.unreadable)
         self.tally.folders[choice.folder.name, choice.label or ""] += count
         self.tally.outcomes.update(m.step.skip for m in batch.messages if m.step.skip)
-        self.unread += sum(m.step.patience_seconds == UNTIL_READ for m in batch.messages)
         if batch.unreadable:
             warn_unreadable(batch.unreadable)
             self.tally.outcomes[UNREADABLE] += len(batch.unreadable)
@@ -87,11 +99,10 @@ def run(
             is_given = folders.spam or folders.ham
             choices = layout.given(folders.spam, folders.ham) if is_given else layout.inferred()
             with closing(heard):
-                trainer.run(server, choices)
+                trainer.run(server, layout, choices)
 
         persist(access, train)
         status = model.status()
-    heard.tally.show(status, dry_run=dry_run, as_json=as_json, unread=heard.unread)
-    if heard.unread and not as_json:
-        print(f"{heard.unread:,} unread in the watched inbox will be learned once read.")
+    unread = heard.tally.outcomes[Skip.UNREAD]
+    heard.tally.show(status, dry_run=dry_run, as_json=as_json, unread=unread)
     return heard.exit_code
