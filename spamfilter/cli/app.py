@@ -1,7 +1,6 @@
 """The `spamfilter` command as Typer sees it."""
 
 import os
-import re
 from typing import Annotated
 
 import typer
@@ -22,7 +21,6 @@ app.add_typer(remote.app, name="imap")
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code."""
-    _refuse_extra_spam(arguments)
     try:
         code: int | None = app(arguments, prog_name="spamfilter", standalone_mode=False)
     except typer.TyperException as error:
@@ -32,17 +30,6 @@ def run(arguments: list[str]) -> int:
         # Typer ends a closed pipe with 1, which means "spam".
         return os.EX_IOERR if stop.code else os.EX_OK
     return code or os.EX_OK
-
-
-def _refuse_extra_spam(arguments: list[str]) -> None:
-    """In `--spam junk/*`, all paths but the first would be Maildirs, and so ham."""
-    words = [part for word in arguments for part in re.split("(?<=^--spam)=", word)]
-    for option, following in zip(words, words[2:], strict=False):
-        if option == "--spam" and not following.startswith("-"):
-            raise UsageError(
-                f"--spam takes one path, but {following} follows it; "
-                "repeat --spam, name the folder that holds them, or put a MAILDIR first"
-            )
 
 
 def _print_version(is_asked: bool) -> None:

@@ -10,6 +10,7 @@ from spamfilter.cli.terminal.diagnostics import report
 from spamfilter.cli.terminal.progress import Advance, progress
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes import reader
+from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import STDIN, Found, Mail
 from spamfilter.mailboxes.tree import Ignored
 
@@ -42,9 +43,9 @@ class Inputs:
         """Yield a path's messages, and report what cannot be read."""
         return self._without_failures(reader.read(path, self._advance))
 
-    def require(self, path: str) -> Iterator[Mail]:
+    def require(self, path: str, role: Role = Role.OTHER) -> Iterator[Mail]:
         """Do the same, but raise now, before anything changes, if the path has no mail."""
-        return self._without_failures(reader.require_mail(path, self._advance, self._ignore))
+        return self._without_failures(reader.require_mail(path, self._advance, self._ignore, role))
 
     def _ignore(self, reason: Ignored) -> None:
         self.ignored[reason] += 1

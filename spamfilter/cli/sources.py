@@ -1,13 +1,16 @@
 """Label the mail under `--spam`, `--ham` and MAILDIR, for training and for evaluating."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
+from spamfilter.api import Filter
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.inputs import Inputs
+from spamfilter.cli.screening import Screen
 from spamfilter.errors import UsageError
-from spamfilter.mailboxes import labelling
-from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes import labelling, reader
+from spamfilter.mailboxes.labelling import Labelled, Labeller
 from spamfilter.mailboxes.reader import Mail
 
 Paths = Sequence[str] | None
@@ -30,13 +33,25 @@ def sources_of(spam: Paths, ham: Paths, maildirs: Paths) -> list[Source]:
 
 
 def labelled(
-    sources: Sequence[Source], inputs: Inputs
-) -> Iterator[tuple[Source, Mail, Label | Skip]]:
-    """Yield each message with its label, once every path is known to hold mail."""
-    for source, mails in [(source, inputs.require(source.path)) for source in sources]:
-        role = labelling.role_of_path(source.path)
-        for mail in mails:
-            if source.label:
-                yield source, mail, labelling.as_given(mail, source.label)
-            else:
-                yield source, mail, labelling.as_inferred(mail, role)
+    sources: Sequence[Source], inputs: Inputs, model: Filter | None = None
+) -> Generator[tuple[Source, Labelled], None, None]:
+    """Yield each message with its label, once every path is known to hold mail.
+
+    A trained `model` tells which folders are full of spam.
+    """
+    labellers = {source: Labeller(*source) for source in sources}
+    streams = [inputs.require(source.path, labellers[source].role) for source in sources]
+
+    def preview() -> Iterator[tuple[Labelled, bool]]:
+        for (path, given), labeller in labellers.items():
+            for found in reader.read(path, role=labeller.role) if reader.can_reread(path) else ():
+                if isinstance(found, Mail):
+                    yield labeller.label(found), given is not None
+
+    is_inferring = any(source.label is None for source in sources)
+    judge = model if model and is_inferring and model.status().is_trained else None
+    with closing(Screen(judge, preview())) as screen:
+        for source, mails in zip(sources, streams, strict=True):
+            messages = map(labellers[source].label, mails)
+            for message in messages if source.label else screen.checked(messages):
+                yield source, message

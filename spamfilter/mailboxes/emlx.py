@@ -4,12 +4,16 @@ import re
 
 from spamfilter.mail import header
 from spamfilter.mail.patterns import lazy
-from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes import marks
+from spamfilter.mailboxes.marks import Marks
 
 _LENGTH = lazy(rb"\d{1,12} *\r?\n(?=%b:)" % header.FIELD_NAME)
 _PROPERTIES = lazy(rb"<\?xml.{0,300}<plist", re.DOTALL)
 _FLAGS = lazy(rb"<key>flags</key>\s*<integer>(\d{1,20})")
-_DELETED_OR_DRAFT = 0b100_0010
+_FLAG_OF_BIT = {
+    0: r"\seen", 1: r"\deleted", 2: r"\answered", 6: r"\draft", 8: "$forwarded", 24: "$junk",
+    25: "$notjunk",
+}  # fmt: skip
 
 
 def is_emlx(opening: bytes) -> bool:
@@ -17,11 +21,13 @@ def is_emlx(opening: bytes) -> bool:
     return _LENGTH.match(opening) is not None
 
 
-def unpack(content: bytes) -> tuple[bytes, Role]:
+def unpack(content: bytes) -> tuple[bytes, Marks]:
     """Return the message and what its flags say. A change of line endings may spoil the length."""
     end = content.rfind(b"<?xml")
     if end < 0 or not _PROPERTIES.match(content, end):
         end = len(content)
-    flags = _FLAGS.search(content, end)
-    role = Role.DISCARDED if flags and int(flags[1]) & _DELETED_OR_DRAFT else Role.KEPT
-    return content[content.index(b"\n") + 1 : end], role
+    raw = content[content.index(b"\n") + 1 : end]
+    if not (flags := _FLAGS.search(content, end)):
+        return raw, Marks()
+    bits = int(flags[1])
+    return raw, marks.of_flags(flag for bit, flag in _FLAG_OF_BIT.items() if bits >> bit & 1)

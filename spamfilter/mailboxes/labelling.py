@@ -1,47 +1,89 @@
-"""Decide what label training gives a message, from how its path was named and where it lies."""
+"""Apply the rules to the mail under a path, as that path was named on the command line."""
 
 import os
+from contextlib import suppress
+from typing import NamedTuple
 
-from spamfilter.bayes.verdict import Label
-from spamfilter.mailboxes import roles
+from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.errors import NotMailError
+from spamfilter.mailboxes import marks, places, rules, stored
+from spamfilter.mailboxes.habits import Habits
+from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import STDIN, Mail, read
-from spamfilter.mailboxes.roles import Role
 from spamfilter.mailboxes.rules import Skip as Skip  # noqa: PLC0414
+from spamfilter.mailboxes.tree import is_maildir_content
+
+
+class Labelled(NamedTuple):
+    """A message, and what it is to teach."""
+
+    mail: Mail
+    label: Label | Skip
+    role: Role
+    """`Role.SENT` only for what the user wrote."""
+
+
+class Labeller:
+    """Labels the mail under one path: as `given`, or else by its places and marks."""
+
+    def __init__(self, path: str, given: Label | None) -> None:
+        self._given = given
+        role = role_of_path(path)
+        is_sent = role is Role.SENT and not path.lower().endswith((".eml", ".emlx"))
+        self.role = role if given is None or is_sent else Role.OTHER
+        """What to read the path as. A given label overrules its name."""
+        self._habits = Habits(_mailbox_of(path), role)
+
+    def label(self, mail: Mail) -> Labelled:
+        """Label one of the path's messages."""
+        role = rules.role_of_message(mail.role, mail.raw)
+        if self._given:
+            return Labelled(mail, rules.as_given(role, mail.marks, self._given), role)
+        verdict, seen = marks.verdict_of(mail.raw), mail.marks.seen
+        may_be_rescued = role.is_kept and verdict is Verdict.SPAM and bool(seen)
+        label = rules.as_inferred(
+            role,
+            mail.marks._replace(verdict=verdict) if verdict else mail.marks,
+            has_read_marks=role.is_kept and seen is False and self._habits.has_read_marks,
+            is_spam_filed=may_be_rescued and self._habits.would_have_filed(mail),
+        )
+        return Labelled(mail, label, role)
 
 
 def role_of_path(path: str) -> Role:
-    """Read the name of a path given without a label, such as `.Junk` or `.Junk/cur`."""
-    parent, name = os.path.split(os.path.abspath(path))
-    return roles.of_folder(os.path.basename(parent) if name in ("cur", "new", "mbox") else name)
+    """Read the name of a path, such as `.Junk` or `.Junk/cur`."""
+    path = os.path.abspath(_mailbox_of(path))
+    parent, name = os.path.split(path)
+    role = places.of_folder(os.path.basename(parent) if name == "mbox" else name)
+    return Role.OTHER if role is Role.DOUBTFUL and _is_account(path) else role
 
 
 def can_infer(path: str) -> bool:
     """Tell whether a path says what it holds. A guess of ham could teach spam wrong."""
     if path == STDIN:
         return False
-    if not os.path.exists(path) or role_of_path(path) is not Role.KEPT:
+    role = role_of_path(path)
+    if not os.path.exists(path) or role in (Role.JUNK, Role.DISCARDED):
         return True
     if os.path.isdir(path):
         # Junk/2023 is spam, but spam/Maildir may be anyone's inbox.
-        parent = os.path.basename(os.path.dirname(os.path.normpath(path)))
-        return roles.of_folder(parent) is Role.KEPT
+        parent, name = os.path.split(os.path.normpath(_mailbox_of(path)))
+        above = places.of_folder(os.path.basename(parent))
+        return above.is_kept or (above is Role.DOUBTFUL and bool(places.plain(name)))
     first = next(read(path)) if os.path.isfile(path) else None
-    return isinstance(first, Mail) and roles.has_gmail_labels(first.raw)
+    if isinstance(first, NotMailError):
+        raise first
+    return isinstance(first, Mail) and stored.is_takeout(first.raw)
 
 
-def as_given(mail: Mail, label: Label) -> Label | Skip:
-    """Label a message under `--ham` or `--spam`."""
-    if mail.role is Role.DISCARDED:
-        return Skip.DISCARDED
-    return Skip.JUNK_UNDER_HAM if mail.role is Role.JUNK and label is Label.HAM else label
+def _mailbox_of(path: str) -> str:
+    """Return the Maildir of a `cur` or `new`, and any other path as it is."""
+    is_content = is_maildir_content(os.path.abspath(path))
+    return os.path.normpath(os.path.join(path, os.pardir)) if is_content else path
 
 
-def as_inferred(mail: Mail, path_role: Role) -> Label | Skip:
-    """Label a message by its folder."""
-    role = roles.strongest((mail.role, path_role))
-    if role is Role.DISCARDED:
-        return Skip.DISCARDED
-    if role is Role.JUNK:
-        # Learning our own verdicts would entrench our mistakes.
-        return Skip.OWN_VERDICT if roles.we_called_spam(mail.raw) else Label.SPAM
-    return Label.HAM
+def _is_account(path: str) -> bool:
+    """Tell a whole tree, such as `spam-corpus`, by its having an inbox or Junk of its own."""
+    with suppress(OSError):
+        return any(places.of_folder(name) in (Role.INBOX, Role.JUNK) for name in os.listdir(path))
+    return False

@@ -31,7 +31,7 @@ class Marks(NamedTuple):
     seen: bool | None = None
     """Read or answered. None where the format has no such mark, as in an `.eml` file."""
     is_new: bool = False
-    """It lies where delivery put it, and no mail client has listed it yet."""
+    """Delivery put it where it is, as far as the store shows."""
     is_discarded: bool = False
     """Marked as deleted, or as a draft."""
     junk: bool | None = None

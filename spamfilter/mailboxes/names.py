@@ -14,16 +14,16 @@ SPAM_WORDS = ("spam", "junk")
 """Most languages borrow these, and people build names of their own from them."""
 SPAM_ENDINGS = ("s", "box", "folder", "ordner", "mail", "mails", "messages", "trap")
 """What may follow one of those words: `Spambox` is about spam, and `Junkyard` is not."""
-EVERYDAY_WORDS = ("Bulk", "Quarantine", "Brossa", "Gemors", "Remeh", "Skräp")
+EVERYDAY_WORDS = ("Bulk", "Quarantine", "Unwanted", "Brossa", "Gemors", "Remeh", "Skräp")
 """Names of Junk that say nothing as part of a longer name."""
 
 JUNK = _table("""
 en: Junk, Spam, Junk Mail, Junk Email, Junk E-mail, Junk-E-Mail, Bulk, Bulk Mail, Quarantine
-en: caughtspam, probably-spam, almost-certainly-spam
+en: caughtspam, probably-spam, almost-certainly-spam, Unwanted
 af: Gemorspos, Strooipos, Gemors
 am: አይፈለጌ መልዕክት
 ar: الرسائل غير المرغوب فيها, البريد الإلكتروني غير الهام, البريد غير الهام, غير المرغوب
-ar: الرسائل العشوائية, البريد العشوائي, غير مرغوب فيه
+ar: الرسائل العشوائية, البريد العشوائي, غير مرغوب فيه, البريد الإلكتروني العشوائي
 ast: Puxarra, Corréu puxarra
 az: Lazımsız e-poçt
 be: Непажаданая пошта
@@ -32,21 +32,23 @@ bn: স্প্যাম, জাঙ্ক ইমেল
 ca: Correu brossa, Brossa
 cs: Nevyžádaná pošta, Nevyžádaná, Nevyžádané
 cy: Sbam, Sothach, E-bost Sothach
-da: Uønsket mail, Uønsket post, Uønsket
+da: Uønsket mail, Uønsket post, Uønsket, Uønsket e-mail
 de: Spamverdacht, Unerwünscht
-el: Ανεπιθύμητα, Ανεπιθύμητη αλληλογραφία
-es: Correo no deseado, No deseado, Correo basura
+el: Ανεπιθύμητα, Ανεπιθύμητη αλληλογραφία, Ανεπιθύμητο
+es: Correo no deseado, No deseado, Correo basura, Mensaje no deseado
+es: Correo electrónico no deseado
 et: Rämpspost, Rämps
 eu: Spama, Zaborra, Zabor-posta, Posta baztergarria
 fa: هرزنامه, ایمیل ناخواسته
 fi: Roskaposti, Roskapostit
-fr: Courrier indésirable, Indésirables, Pourriel, Pourriels
+fr: Courrier indésirable, Indésirables, Pourriel, Pourriels, Courriers indésirables
+fy: Net-winske
 ga: Turscar, Dramhphost
-gl: Correo non desexado, Correo lixo
+gl: Correo non desexado, Correo lixo, Mensaxe non desexada
 gu: સ્પામ
 he: ספאם, דואר זבל, זבל
 hi: स्पैम, जंक ईमेल, जंक
-hr: Neželjena pošta, Bezvrijedna e-pošta, Neželjena e-pošta, Neželjeno
+hr: Neželjena pošta, Bezvrijedna e-pošta, Neželjena e-pošta, Neželjeno, Bezvrijedna pošta
 hu: Levélszemét
 hy: Սպամ, Լցոն
 id: Email Sampah
@@ -57,25 +59,26 @@ ka: სპამი, ჯართი
 kk: Қалаусыз пошта
 km: សារឥតបានការ
 kn: ಸ್ಪ್ಯಾಮ್
-ko: 스팸, 스팸함, 스팸메일함, 스팸 편지함, 정크 메일
+ko: 스팸, 스팸함, 스팸메일함, 스팸 편지함, 정크 메일, 스팸편지함
 lo: ສະແປມ
 lt: Šlamštas, Brukalas, Nepageidaujamas el. paštas
 lv: Mēstules, Nevēlamais e-pasts, Surogātpasts
 ml: സ്പാം
 mr: स्पॅम
 ms: E-mel Remeh, Mel Remeh, Remeh
-nb: Søppelpost, Søppel-e-post, Useriøs e-post, Uønskt
+nb: Søppelpost, Søppel-e-post, Useriøs e-post, Uønskt, Uønsket e-post
 ne: स्प्याम
-nl: Ongewenste e-mail, Ongewenst, Ongewenste berichten
+nl: Ongewenste e-mail, Ongewenst, Ongewenste berichten, Ongewenste mail, Ongewenste post
 pa: ਸਪੈਮ
 pl: Wiadomości-śmieci, Niechciane
 pt: Lixo Eletrônico, Lixo Eletrónico, Lixo electrónico, E-mail de Lixo, Correio Não Solicitado
-ro: E-mail nedorit, Mesaje nesolicitate, Nesolicitate
-ru: Спам, Нежелательная почта
+pt: Correio Eletrónico de Lixo
+ro: E-mail nedorit, Mesaje nesolicitate, Nesolicitate, E-mailuri nedorite
+ru: Спам, Нежелательная почта, Нежелательные
 si: අයාචිත තැපැල්
 sk: Nevyžiadaná pošta, Nevyžiadaná
 sl: Vsiljena pošta, Neželena e-pošta, Neželena pošta, Neželeno
-sq: Të padëshiruara, Të pavlera
+sq: Të padëshiruara, Të pavlera, Të padëshiruar
 sr: Непожељно, Непожељне, Нежељена пошта, Нежељена е-пошта
 sv: Skräppost, Skräp
 sw: Barua taka
@@ -86,32 +89,37 @@ tr: İstenmeyen, İstenmeyen E-posta, Gereksiz, Gereksiz E-posta, Önemsiz, Öne
 uk: Небажана пошта
 ur: سپام, اسپام
 vi: Thư rác, Email Rác
-zh: 垃圾邮件, 垃圾郵件, 垃圾電郵, 垃圾信件, 垃圾信件匣
+zh: 垃圾邮件, 垃圾郵件, 垃圾電郵, 垃圾信件, 垃圾信件匣, 垃圾信
 zu: Ugaxekile
 """)
 
 TRASH = _table("""
 en: Trash, Bin, Deleted, Deleted Items, Deleted Messages, Wastebasket, Recycle Bin
-af: Asblik, Geskrapte items
+af: Asblik, Geskrapte items, Snippermandjie
 am: መጣያ
-ar: المهملات, سلة المهملات, العناصر المحذوفة
+ar: المهملات, سلة المهملات, العناصر المحذوفة, مُهملات
 az: Zibil qutusu, Səbət
 be: Сметніца
 bg: Кошче, Изтрити елементи, Изтрити
 bn: ট্র্যাশ
+br: Kest
 ca: Paperera, Elements suprimits
-cs: Koš, Odstraněná pošta
+cak: Molwuj
+cs: Koš, Odstraněná pošta, Odstraněné položky
 cy: Sbwriel, Bin sbwriel
 da: Papirkurv, Slettet post
-de: Papierkorb, Gelöschte Elemente, Gelöschte Objekte, Gelöscht
+de: Papierkorb, Gelöschte Elemente, Gelöschte Objekte, Gelöscht, Gelöschte Nachrichten
+dsb: Papjernik
 el: Κάδος απορριμμάτων, Κάδος, Απορρίμματα, Διαγραμμένα, Διαγραμμένα στοιχεία
-es: Papelera, Elementos eliminados
+es: Papelera, Elementos eliminados, Eliminados, Elementos borrados
 et: Prügikast, Kustutatud, Kustutatud üksused
 eu: Zakarrontzia, Paperontzia, Ezabatutako elementuak
-fa: حذف‌شده‌ها, سطل زباله, زباله‌دان
+fa: حذف‌شده‌ها, سطل زباله, زباله‌دان, موارد حذف شده
 fi: Roskakori, Poistetut
-fr: Corbeille, Éléments supprimés
+fr: Corbeille, Éléments supprimés, Messages supprimés
+fy: Jiskefet
 ga: Bruscar
+gd: An sgudal
 gl: Papeleira, Lixo
 gu: કચરાપેટી, ટ્રેશ
 he: אשפה, פריטים שנמחקו
@@ -121,10 +129,11 @@ hu: Kuka, Törölt elemek, Lomtár
 hy: Աղբարկղ
 id: Sampah, Tong Sampah, Item Dihapus, Item Terhapus
 is: Rusl, Ruslafata
-it: Cestino, Posta eliminata
+it: Cestino, Posta eliminata, Elementi eliminati
 ja: ゴミ箱, ごみ箱, 削除済みアイテム
 ka: წაშლილი, ურნა
-kk: Себет, Жойылғандар
+kab: Iḍuman
+kk: Себет, Жойылғандар, Қоқыс шелегі
 km: ធុងសំរាម
 kn: ಅನುಪಯುಕ್ತ
 ko: 휴지통, 지운 편지함
@@ -135,16 +144,17 @@ ml: ട്രാഷ്
 mn: Хогийн сав
 mr: कचरा
 ms: Item Dipadam
-nb: Slettede elementer, Papirkorg
+nb: Slettede elementer, Papirkorg, Søppel
 ne: रद्दीटोकरी
-nl: Prullenbak, Prullenmand, Verwijderde items
+nl: Prullenbak, Prullenmand, Verwijderde items, Verwijderd
 pa: ਰੱਦੀ
 pl: Kosz, Elementy usunięte
 pt: Lixeira, Itens Excluídos, Itens Eliminados, Caixote do lixo, Reciclagem
+rm: Chanaster da palpiri
 ro: Coș de gunoi, Coş de gunoi, Elemente șterse
 ru: Корзина, Удаленные, Удалённые
 si: කුණු කූඩය
-sk: Kôš, Odstránené položky, Odstránená pošta
+sk: Kôš, Odstránené položky, Odstránená pošta, Odpadkový kôš
 sl: Smetnjak, Izbrisano
 sq: Koshi, Hedhurina
 sr: Отпад, Смеће, Избрисане ставке
@@ -157,25 +167,29 @@ tl: Basurahan
 tr: Çöp Kutusu, Çöp, Silinmiş Öğeler
 uk: Кошик, Смітник, Видалені
 ur: کوڑے دان, ردی کی ٹوکری
+uz: Chiqitdon
 vi: Thùng rác, Các mục đã xóa, Mục đã xóa
-zh: 已删除, 已删除邮件, 垃圾桶, 垃圾箱, 废件箱, 刪除的郵件
+zh: 已删除, 已删除邮件, 垃圾桶, 垃圾箱, 废件箱, 刪除的郵件, 已刪除郵件, 已刪除項目
 zu: Udoti
 """)
 
 DRAFTS = _table("""
 en: Drafts, Draft
-af: Konsepte
+af: Konsepte, Onvoltooid
 am: ረቂቆች
-ar: المسودات, مسودات
+ar: المسودات, مسودات, مسوّدات
 az: Qaralamalar
 be: Чарнавікі
 bg: Чернови
 bn: খসড়া, ড্রাফ্ট
+br: Brouilhedoù
 ca: Esborranys
+cak: Jusamaj
 cs: Koncepty
 cy: Drafftiau
 da: Kladder
 de: Entwürfe, Entwurf
+dsb: Nacerjenja
 el: Πρόχειρα, Προσχέδια
 es: Borradores, Borrador
 et: Mustandid
@@ -183,28 +197,34 @@ eu: Zirriborroak
 fa: پیش‌نویس‌ها
 fi: Luonnokset
 fr: Brouillons, Brouillon
+fy: Konsepten
 ga: Dréachtaí
+gd: Dreachdan
 gu: ડ્રાફ્ટ્સ
 he: טיוטות
 hi: ड्राफ़्ट
 hr: Skice, Nacrti
+hsb: Naćiski
 hu: Piszkozatok
 hy: Սևագրեր
-id: Draf
+id: Draf, Konsep
 is: Drög
 it: Bozze
 ja: 下書き
-ka: მონახაზები
-kk: Жобалар
+ka: მონახაზები, წინასწარი
+kab: Arewway
+kk: Жобалар, Шимай қағаз
 ko: 임시보관함, 임시 보관함
 lt: Juodraščiai
 lv: Melnraksti
 nl: Concepten
 pl: Wersje robocze, Kopie robocze, Robocze, Szkice
 pt: Rascunhos
+rm: Sbozs
 ro: Ciorne, Schițe, Mesaje nefinalizate
 ru: Черновики
 sl: Osnutki
+sq: Skica
 sr: Недовршене, Нацрти, Радне верзије
 sv: Utkast
 sw: Rasimu
@@ -212,6 +232,7 @@ ta: வரைவுகள்
 th: ร่างจดหมาย, แบบร่าง, ฉบับร่าง
 tr: Taslaklar
 uk: Чернетки
+uz: Qoralamalar
 vi: Thư nháp, Bản thảo
 zh: 草稿, 草稿箱, 草稿匣
 """)
@@ -220,16 +241,20 @@ SENT = _table("""
 en: Sent, Sent Mail, Sent Items, Sent Messages
 af: Gestuur, Gestuurde pos, Gestuurde items
 am: የተላከ ደብዳቤ
-ar: البريد المرسل, العناصر المرسلة, المرسل, المرسلة
+ar: البريد المرسل, العناصر المرسلة, المرسل, المرسلة, مُرسَل
+ast: Unvios fechos
 az: Göndərilənlər
 be: Адпраўленыя, Дасланыя
-bg: Изпратени, Изпратена поща, Изпратени елементи
+bg: Изпратени, Изпратена поща, Изпратени елементи, Изпратени писма
 bn: প্রেরিত, পাঠানো মেল
+br: Kaset
 ca: Enviats, Elements enviats
+cak: Titaq
 cs: Odeslaná pošta, Odeslané
 cy: Anfonwyd
 da: Sendt, Sendt post, Sendte mails
-de: Gesendet, Gesendete Elemente, Gesendete Objekte
+de: Gesendet, Gesendete Elemente, Gesendete Objekte, Gesendete Nachrichten
+dsb: Pósłany
 el: Απεσταλμένα, Απεσταλμένα στοιχεία
 es: Enviados, Enviado, Elementos enviados
 et: Saadetud, Saadetud kirjad, Saadetud üksused
@@ -237,11 +262,14 @@ eu: Bidalitakoak, Bidalita, Bidalitako elementuak
 fa: ارسال‌شده, موارد ارسال‌شده
 fi: Lähetetyt, Lähetetyt viestit
 fr: Envoyés, Envoyé, Messages envoyés, Éléments envoyés
+fy: Ferstjoerd
 ga: Seolta
+gd: Am post cuirte
 gu: મોકલેલા
 he: נשלח, דואר יוצא, פריטים שנשלחו
 hi: भेजे गए, भेजे गए आइटम, भेजी गई मेल
 hr: Poslano, Poslana pošta, Poslane stavke
+hsb: Pósłane
 hu: Elküldött, Elküldött levelek, Elküldött elemek, Elküldve
 hy: Ուղարկված
 id: Terkirim, Surat Terkirim, Item Terkirim
@@ -249,6 +277,7 @@ is: Sendur póstur
 it: Posta inviata, Inviati, Inviata
 ja: 送信済み, 送信済みメール, 送信済みアイテム, 送信済みトレイ
 ka: გაგზავნილი
+kab: Ttwaznen
 kk: Жіберілген, Жіберілгендер
 kn: ಕಳುಹಿಸಿದ ಮೇಲ್
 ko: 보낸편지함, 보낸 편지함, 보낸메일함
@@ -261,19 +290,21 @@ nb: Sendte elementer, Sendt e-post
 nl: Verzonden, Verzonden items, Verzonden berichten
 pl: Wysłane, Elementy wysłane
 pt: Itens Enviados, E-mails enviados, Correio enviado, Enviadas
+rm: Tramess
 ro: Trimise, Mesaje trimise, Elemente trimise
 ru: Отправленные
 sk: Odoslané, Odoslaná pošta, Odoslané položky
-sq: Të dërguara
+sq: Të dërguara, Të dërguar
 sr: Послате, Послато, Послате ставке, Poslate stavke
 sv: Skickat, Skickade, Skickade objekt
 sw: Zilizotumwa
 ta: அனுப்பியவை
 te: పంపిన మెయిల్
-th: ส่งแล้ว, จดหมายที่ส่งแล้ว, รายการที่ถูกส่ง
+th: ส่งแล้ว, จดหมายที่ส่งแล้ว, รายการที่ถูกส่ง, ที่ส่งแล้ว
 tl: Naipadala
 tr: Gönderilmiş Postalar, Gönderilmiş Öğeler, Gönderilenler, Gönderilmiş
 uk: Надіслані, Відправлені
+uz: Jo‘natilgan
 vi: Đã gửi, Thư đã gửi, Mục đã gửi
 zh: 已发送, 已发邮件, 已发送邮件, 已发送消息, 寄件備份, 已傳送郵件
 """)
@@ -281,32 +312,44 @@ zh: 已发送, 已发邮件, 已发送邮件, 已发送消息, 寄件備份, 已
 INBOX = _table("""
 en: Inbox, Maildir
 af: Inkassie
-ar: البريد الوارد, علبة الوارد, الوارد
+ar: البريد الوارد, علبة الوارد, الوارد, صندوق الوارد
+ast: Bandexa d'entrada
 az: Gələnlər
 be: Уваходныя
-bg: Входящи, Входяща поща
+bg: Входящи, Входяща поща, Входяща папка
 bn: ইনবক্স
+br: Boest degemer
 ca: Safata d'entrada
+cak: Molb'äl
 cs: Doručená pošta, Doručené
 cy: Mewnflwch, Blwch Derbyn
 da: Indbakke
 de: Posteingang
+dsb: Dochad posta
 el: Εισερχόμενα
 es: Bandeja de entrada, Recibidos
-et: Postkast, Sisendkaust
+et: Postkast, Sisendkaust, Saabuvad
 eu: Sarrera-ontzia
 fa: صندوق ورودی
 fi: Saapuneet, Postilaatikko
 fr: Boîte de réception, Courrier entrant
+fy: Postfek YN
+ga: Bosca Isteach
+gd: Am bogsa a-steach
 gl: Caixa de entrada
-he: דואר נכנס
+he: דואר נכנס, תיבת דואר נכנס
 hi: इनबॉक्स
-hr: Pristigla pošta, Ulazna pošta
+hr: Pristigla pošta, Ulazna pošta, Primljena pošta
+hsb: Dochadna e-mejl
 hu: Beérkező levelek, Beérkezett üzenetek
+hy: Մուտքային
 id: Kotak Masuk
 is: Innhólf, Pósthólf
 it: Posta in arrivo
 ja: 受信トレイ, 受信箱
+ka: მიღებული
+kab: Tabwaṭ
+kk: Кіріс
 ko: 받은편지함, 받은 편지함
 lt: Gautieji, Gauti laiškai
 lv: Iesūtne
@@ -314,46 +357,76 @@ ms: Peti Masuk
 nb: Innboks
 nl: Postvak IN
 pl: Odebrane, Skrzynka odbiorcza
+pt: Entrada
+rm: Posta entrada
 ro: Mesaje primite
 ru: Входящие
 sl: Prejeto
-sr: Примљене, Пријемно сандуче, Prijemno sanduče
+sq: Të marrë
+sr: Примљене, Пријемно сандуче, Prijemno sanduče, Долазно
 sv: Inkorg, Inkorgen
 sw: Kikasha
 th: กล่องจดหมาย, กล่องขาเข้า
 tr: Gelen Kutusu
 uk: Вхідні
-vi: Hộp thư đến
+uz: Kiruvchi xabarlar
+vi: Hộp thư đến, Hộp thư
 zh: 收件箱, 收件匣
 """)
 
 ARCHIVE = _table("""
 en: Archive, Archives, Archived
-ar: الأرشيف
+af: Argief
+ar: الأرشيف, أرشيف
+be: Архівы
+bg: Архиви
+br: Dielloù
 ca: Arxiu
+cak: Taq yakb'äl
 cs: Archiv
+cy: Archifau
 da: Arkiv
+dsb: Archiwy
 el: Αρχειοθήκη
-es: Archivo, Archivados
+es: Archivo, Archivados, Archivos
 et: Arhiiv
+eu: Artxiboak
 fi: Arkisto
+fy: Argiven
+ga: Cartlanna
+gd: Tasg-lannan
+gl: Arquivos
 he: ארכיון
 hr: Arhiva
 hu: Archívum
+hy: Արխիվ
 id: Arsip
-it: Archivio
+is: Skjalageymsla
+it: Archivio, Archivi
 ja: アーカイブ
-ko: 보관함
-nl: Archief
+ka: არქივები
+kab: Iɣbaren
+kk: Архивтер
+ko: 보관함, 저장 편지함
+lt: Archyvas
+lv: Arhīvi
+ms: Arkib
+nl: Archief, Archieven
 pl: Archiwum
-pt: Arquivo, Arquivo Morto
-ro: Arhivă
-ru: Архив
-sk: Archív
-tr: Arşiv
-uk: Архів
+pt: Arquivo, Arquivo Morto, Arquivamento
+rm: Archivs
+ro: Arhivă, Arhive
+ru: Архив, Архивы
+sk: Archív, Archívy
+sl: Arhivi
+sq: Arkiva
+sr: Архиве
+th: การเก็บถาวร
+tr: Arşiv, Arşivler
+uk: Архів, Архіви
+uz: Arxivlar
 vi: Lưu trữ
-zh: 存档, 归档, 封存
+zh: 存档, 归档, 封存, 備存
 """)
 
 NOT_JUNK = _table("""

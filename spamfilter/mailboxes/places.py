@@ -32,7 +32,7 @@ class Role(Enum):
         return self.value < Role.DOUBTFUL.value
 
 
-_ROLE_OF_FLAG = {
+ROLE_OF_FLAG = {
     r"\archive": Role.ARCHIVE,
     r"\sent": Role.SENT,
     r"\junk": Role.JUNK,
@@ -62,7 +62,7 @@ def strongest(roles: Iterable[Role]) -> Role:
 
 def of_flags(flags: Iterable[str]) -> Role | None:
     """Read a folder's IMAP flags. They outrank its name, unless they say nothing."""
-    roles = [_ROLE_OF_FLAG[flag] for flag in map(str.lower, flags) if flag in _ROLE_OF_FLAG]
+    roles = [ROLE_OF_FLAG[flag] for flag in map(str.lower, flags) if flag in ROLE_OF_FLAG]
     return strongest(roles) if roles else None
 
 

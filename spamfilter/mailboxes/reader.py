@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from spamfilter.errors import NotMailError, SpamfilterError, UnreadableError
 from spamfilter.mail import header
-from spamfilter.mailboxes import emlx, mbox, roles
+from spamfilter.mailboxes import emlx, formats, mbox, places, stored
 from spamfilter.mailboxes.compression import CHUNK_BYTES, read_chunks
+from spamfilter.mailboxes.marks import Marks
 from spamfilter.mailboxes.moves import Moves
-from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.tree import Ignored, MailFile, list_files, unreadable
 
 STDIN = "-"
@@ -30,8 +31,9 @@ class Mail(NamedTuple):
     """The file, and `:N` for the Nth message of an mbox."""
     folder: str
     """The folder or mbox that holds it."""
-    role: Role
-    """From its marks, and the names below the path that was given."""
+    role: Role = Role.OTHER
+    """From the names of its folders, or from Gmail's labels."""
+    marks: Marks = stored.NO_MARKS
 
 
 Found = Mail | SpamfilterError
@@ -42,13 +44,17 @@ def read(
     on_progress: Callable[[int], object] = lambda _: None,
     on_ignored: Callable[[Ignored], object] = lambda _: None,
     *,
+    role: Role = Role.OTHER,
     junk_first: bool = False,
 ) -> Iterator[Found]:
-    """Yield every message under `path`, and tell `on_progress` of the bytes on disk used up."""
-    stdin = MailFile(STDIN, STDIN, Role.KEPT, in_maildir=False)
+    """Yield every message under `path`, and tell `on_progress` of the bytes on disk used up.
+
+    `role` is that of the path itself.
+    """
+    stdin = MailFile(STDIN, STDIN, role)
     moves = Moves()
     is_empty = True
-    for file in [stdin] if path == STDIN else list_files(path, junk_first=junk_first):
+    for file in [stdin] if path == STDIN else list_files(path, role, junk_first=junk_first):
         if isinstance(file, MailFile):
             outcomes = _read_file(file, file.path == path, moves, on_progress)
         else:
@@ -67,20 +73,29 @@ def require_mail(
     path: str,
     on_progress: Callable[[int], object],
     on_ignored: Callable[[Ignored], object] = lambda _: None,
+    role: Role = Role.OTHER,
 ) -> Iterator[Found]:
     """Like `read`, but raise at once if `path` gives no message at all.
 
     Junk comes first, so that a message which is also in the inbox is never taken for ham.
     """
-    stream = read(path, on_progress, on_ignored, junk_first=True)
+    stream = read(path, on_progress, on_ignored, role=role, junk_first=True)
     # A trial reading keeps thousands of named files from being open together, but pipes allow none.
-    can_reread = path != STDIN and (os.path.isfile(path) or os.path.isdir(path))
+    has_trial = can_reread(path)
     errors = []
-    for found in read(path) if can_reread else stream:
-        if isinstance(found, Mail):
-            return stream if can_reread else chain([found], stream)
-        errors.append(found)
+    for found in read(path) if has_trial else stream:
+        if not isinstance(found, Mail):
+            errors.append(found)
+        elif path == STDIN and formats.is_binary(found.raw):
+            raise NotMailError("standard input is neither mail nor text; decrypt or convert it")
+        else:
+            return stream if has_trial else chain([found], stream)
     raise errors[0]
+
+
+def can_reread(path: str) -> bool:
+    """Tell a file or a folder from a pipe."""
+    return path != STDIN and (os.path.isfile(path) or os.path.isdir(path))
 
 
 def size_on_disk(path: str) -> int:
@@ -104,23 +119,24 @@ def _read_file(
             if is_stdin
             else open(file.path, "rb", CHUNK_BYTES) as stream
         ):
-            chunks = _as_plain_lines(read_chunks(stream.read, file.path, on_progress))
-            yield from _messages(chunks, file, is_named)
+            chunks = read_chunks(stream.read, file.path, on_progress)
+            first = next(chunks, b"")
+            formats.refuse_known(first, "standard input" if is_stdin else file.path)
+            yield from _messages(_as_plain_lines(first, chunks), file, is_named)
     except OSError as error:
         if not isinstance(error, FileNotFoundError) or os.path.islink(file.path):
             yield unreadable(file.path, error)
         elif file.in_maildir and (path := moves.follow(file.path)):
-            yield from _read_file(file._replace(path=path), is_named, moves, on_progress)
+            yield from _read_file(file.moved_to(path), is_named, moves, on_progress)
         else:
             yield unreadable(file.path, error) if is_named else Ignored.VANISHED
     except NotMailError as error:
         yield error
 
 
-def _as_plain_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _as_plain_lines(first: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
     """Undo the UTF-16 of Windows editors and the bare CR of old Macs, which hide separators."""
-    first = next(chunks, b"")
-    chunks = chain([first], chunks)
+    chunks = chain([first], rest)
     if first.startswith(header.UTF_16_MARKS):
         return map(str.encode, codecs.iterdecode(chunks, "utf-16", "replace"))
     if b"\n" not in first and b"\r" in first[:-1]:
@@ -132,16 +148,13 @@ def _messages(chunks: Iterator[bytes], file: MailFile, is_named: bool) -> Iterat
     first = next(chunks, b"")
     opening = header.without_lead_in(first)
     is_stdin = file.path == STDIN
-    role = file.role
-    if file.in_maildir:
-        role = roles.strongest((role, roles.of_maildir_file(file.path)))
     if not opening.strip():
         if is_stdin:
             raise NotMailError("standard input is empty; pipe a message in, or name a PATH")
         return  # as Thunderbird and mutt leave an emptied mbox
     if emlx.is_emlx(first):
-        raw, marked = emlx.unpack(_joined(chain([first], chunks)))
-        yield Mail(raw, file.path, file.folder, roles.strongest((role, marked)))
+        raw, marks = emlx.unpack(_joined(chain([first], chunks)))
+        yield Mail(raw, file.path, file.folder, file.role, marks)
     elif not is_stdin and not header.starts_with_field(header.unwrap(first)):
         raise NotMailError(
             f"{file.path} is not mail (it starts with no header line); "
@@ -150,7 +163,10 @@ def _messages(chunks: Iterator[bytes], file: MailFile, is_named: bool) -> Iterat
     elif header.envelope_length(opening) and file.may_be_mbox():
         yield from _mbox_messages(chain([opening], chunks), file, is_named)
     else:
-        yield Mail(_joined(chain([first], chunks)), file.path, file.folder, role)
+        raw, marks = _joined(chain([first], chunks)), file.marks
+        if file.in_maildir and file.path.endswith(".eml"):  # Thunderbird's has no flags in names
+            marks = stored.in_thunderbird(raw) or stored.NO_MARKS
+        yield Mail(raw, file.path, file.folder, file.role, marks)
 
 
 def _joined(chunks: Iterable[bytes]) -> bytes:
@@ -165,13 +181,19 @@ def _joined(chunks: Iterable[bytes]) -> bytes:
 def _mbox_messages(chunks: Iterator[bytes], file: MailFile, is_named: bool) -> Iterator[Found]:
     raws = mbox.split(chunks, MAX_MESSAGE_BYTES)
     opening = list(islice(raws, 2))
-    role = file.role
-    if not is_named:
-        role = roles.strongest((role, roles.of_folder(os.path.basename(file.path))))
+    role = file.role if is_named else places.of_folder(os.path.basename(file.path), file.role)
     # Delivery agents put an envelope on single messages too.
     is_alone = len(opening) == 1
+    if is_alone:
+        role = places.strongest((role, file.role))
     folder = file.folder if is_alone and role is file.role and not is_named else file.path
+    is_takeout = stored.is_takeout(opening[0])
+    if is_takeout and role is Role.DOUBTFUL:  # "All mail Including Spam and Trash"
+        role = Role.OTHER
+    unmarked = Marks(seen=False) if folder == file.path else file.marks
     for number, raw in enumerate(chain(opening, raws), start=1):
         source = file.path if is_alone else f"{file.path}:{number}"
-        own_role = roles.strongest((role, roles.of_mbox_message(raw)))
-        yield Mail(raw, source, folder, own_role)
+        labelled, marks = stored.in_mbox(raw, from_takeout=is_takeout)
+        if marks is None or file.marks != stored.NO_MARKS:  # MH keeps none in the header
+            marks = unmarked
+        yield Mail(raw, source, folder, places.strongest((role, labelled)), marks)

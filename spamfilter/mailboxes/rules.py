@@ -13,7 +13,7 @@ from spamfilter.mailboxes.places import Role
 
 SAMPLE_MESSAGES = 40
 """So many of a folder's messages are classified to tell whether it is full of spam."""
-_FEWEST_SPAM = 3
+FEWEST_SPAM = 3
 """One or two may well be the model's mistakes, which it most needs to learn."""
 
 
@@ -86,6 +86,9 @@ def role_of_message(role: Role, raw: bytes) -> Role:
 
 
 def is_full_of_spam(verdicts: Sequence[Verdict]) -> bool:
-    """Tell from a sample whether to hold back a folder of `Role.OTHER`."""
-    spam = verdicts.count(Verdict.SPAM)
-    return spam >= _FEWEST_SPAM and 2 * spam >= len(verdicts)
+    """Tell from a sample whether to hold back a folder of `Role.OTHER`.
+
+    A small model is unsure of most spam, so a quarter is enough where it finds little ham.
+    """
+    spam, ham = verdicts.count(Verdict.SPAM), verdicts.count(Verdict.HAM)
+    return spam >= max(FEWEST_SPAM, len(verdicts) / 4, 2 * ham)

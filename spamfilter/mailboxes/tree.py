@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Generator, Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import PurePath
@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from spamfilter.errors import UnreadableError
 from spamfilter.mail.patterns import lazy
-from spamfilter.mailboxes import roles
-from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes import places, stored
+from spamfilter.mailboxes.marks import Marks
+from spamfilter.mailboxes.places import Role
 
 # What Dovecot, Courier, MH, Thunderbird, Apple Mail and file managers keep beside the mail.
 _HOUSEKEEPING = lazy(
@@ -36,12 +37,19 @@ class MailFile(NamedTuple):
     path: str
     folder: str
     role: Role
-    """From the names of the folders below the path that was given."""
-    in_maildir: bool
+    """Of its folder."""
+    in_maildir: bool = False
+    marks: Marks = stored.NO_MARKS
+    """From its name, or from a list beside it."""
 
     def may_be_mbox(self) -> bool:
         """Tell whether the file can hold more than one message."""
         return not (self.in_maildir or _ONE_MESSAGE.fullmatch(os.path.basename(self.path)))
+
+    def moved_to(self, path: str) -> "MailFile":
+        """Describe a Maildir's file after a client has renamed it."""
+        marks = stored.in_maildir(self.folder)(os.path.basename(path))
+        return self._replace(path=path, marks=marks._replace(is_new=self.marks.is_new))
 
 
 class Ignored(StrEnum):
@@ -61,65 +69,127 @@ def unreadable(path: str, error: OSError) -> UnreadableError:
     )
 
 
-def list_files(path: str, *, junk_first: bool = False) -> Iterator[Listed]:
+class _Folder(NamedTuple):
+    """A folder that is still to be listed."""
+
+    paths: list[str]
+    """One folder, or a Maildir's `new` and `cur`."""
+    role: Role
+    takes_deliveries: bool = False
+    """It is a Maildir that was named alone, and so may be an inbox whatever its name."""
+    in_bundle: bool = False
+    """It is part of one of Apple Mail's `NAME.mbox`, whose inner folders are no mail folders."""
+
+
+def list_files(path: str, role: Role = Role.OTHER, *, junk_first: bool = False) -> Iterator[Listed]:
     """Yield the file itself, or the files of a folder and of all folders below it, by name."""
-    if os.path.isdir(path):
-        # A link to a folder above would lead round to the path's neighbours, such as Junk.
-        above = {str(parent) for parent in PurePath(os.path.realpath(path)).parents}
-        yield from _walk([path], Role.KEPT, above, junk_first)
-    else:
+    if not os.path.isdir(path):
         folder = os.path.dirname(path)
-        yield _mail_file(path, folder, Role.KEPT, _is_maildir_content(folder))
+        if is_maildir_content(folder):
+            yield MailFile(path, os.path.dirname(folder), role, in_maildir=True).moved_to(path)
+        else:
+            yield MailFile(path, folder, role)
+        return
+    # A link to a folder above would lead round to the path's neighbours, such as Junk.
+    seen = set()
+    for parent in PurePath(os.path.realpath(path)).parents:
+        with suppress(OSError):
+            seen.add(_inode(parent))
+    name = os.path.basename(os.path.abspath(path))
+    top = _Folder([path], role, not name.startswith("."), name.endswith(".mbox"))
+    # A stack, as folders can be nested more deeply than calls.
+    stack = [_list(top, seen, junk_first)]
+    while stack:
+        for found in stack[-1]:
+            if isinstance(found, _Folder):
+                stack.append(_list(found, seen, junk_first))
+                break
+            yield found
+        else:
+            stack.pop()
 
 
-def _mail_file(path: str, folder: str, role: Role, in_maildir: bool) -> MailFile:
-    return MailFile(path, os.path.dirname(folder) if in_maildir else folder, role, in_maildir)
-
-
-def _walk(folders: list[str], role: Role, seen: set[str], junk_first: bool) -> Iterator[Listed]:
-    """Walk one folder, or a Maildir's `new` and `cur` as one."""
-    entries: list[os.DirEntry[str]] = []
-    for folder in folders:
-        try:
-            entries[:0] = _list_once(folder, seen)
-        except FileNotFoundError:
-            yield Ignored.VANISHED
-        except OSError as error:
-            yield unreadable(folder, error)
-    in_maildir = _is_maildir_content(folder)
+def _list(
+    folder: _Folder, seen: set[tuple[int, int]], junk_first: bool
+) -> Iterator[Listed | _Folder]:
+    """Yield a folder's files, and the folders directly below it."""
+    entries = yield from _entries(folder.paths, seen)
+    path = folder.paths[-1]
+    in_maildir = is_maildir_content(path)
+    home = os.path.dirname(path.rstrip("/")) if in_maildir else path
+    try:
+        marks_of = stored.in_maildir(home) if in_maildir else stored.in_mh_folder(home)
+    except OSError as error:  # without its marks, the mail could get a wrong label
+        yield unreadable(error.filename or home, error)
+        return
     if junk_first and not in_maildir:
         entries.sort(key=lambda entry: not _is_junk(entry.name))
     subfolders = {entry.name: entry.path for entry in entries if _is_folder(entry)}
     for entry in entries:
-        if entry.name not in subfolders:
-            if _is_housekeeping(entry, in_maildir):
-                yield Ignored.HOUSEKEEPING
-            else:
-                yield _mail_file(entry.path, folder, role, in_maildir)
-        elif not _is_housekeeping_folder(entry.name, subfolders):
-            # Listed in the direction that mail moves, so that none slips between the listings.
-            names = ("new", "cur") if entry.name == "cur" else (entry.name,)
-            paths = [subfolders[name] for name in names if name in subfolders]
-            own_role = roles.strongest((role, roles.of_folder(entry.name)))
-            yield from _walk(paths, own_role, seen, junk_first)
+        if entry.name in subfolders:
+            if not _is_housekeeping_folder(entry.name, subfolders):
+                yield _below(folder, entry.name, subfolders)
+        elif _is_housekeeping(entry, in_maildir):
+            yield Ignored.HOUSEKEEPING
+        else:
+            marks = marks_of(entry.name)
+            if in_maildir and not marks.seen:
+                is_new = folder.takes_deliveries or entry.path.endswith(f"new/{entry.name}")
+                marks = marks._replace(is_new=is_new)
+            yield MailFile(entry.path, home, folder.role, in_maildir, marks)
 
 
-def _list_once(folder: str, seen: set[str]) -> list[os.DirEntry[str]]:
-    real = os.path.realpath(folder)
-    if real in seen:
+def _entries(
+    paths: list[str], seen: set[tuple[int, int]]
+) -> Generator[Listed, None, list[os.DirEntry[str]]]:
+    """Return what these folders hold, and yield their failures."""
+    entries: list[os.DirEntry[str]] = []
+    for path in paths:
+        try:
+            entries[:0] = _list_once(path, seen)
+        except FileNotFoundError:
+            yield Ignored.VANISHED
+        except OSError as error:
+            yield unreadable(path, error)
+    return entries
+
+
+def _below(parent: _Folder, name: str, subfolders: dict[str, str]) -> _Folder:
+    if name in ("new", "cur") and "cur" in subfolders:
+        # Listed in the direction that mail moves, so that none slips between the listings.
+        paths = [subfolders[part] for part in ("new", "cur") if part in subfolders]
+        # The top of a Maildir++ tree is the inbox.
+        is_top = any(other.startswith(".") for other in subfolders)
+        role = places.strongest((parent.role, Role.INBOX if is_top else Role.OTHER))
+        return parent._replace(paths=paths, role=role)
+    is_bundle = name.endswith(".mbox")
+    role = places.of_folder(name, parent.role)
+    if parent.in_bundle and not is_bundle:
+        role = places.strongest((role, parent.role))
+    return _Folder([subfolders[name]], role, in_bundle=is_bundle or parent.in_bundle)
+
+
+def _list_once(folder: str, seen: set[tuple[int, int]]) -> list[os.DirEntry[str]]:
+    if (inode := _inode(folder)) in seen:
         return []
-    seen.add(real)
+    seen.add(inode)
     with os.scandir(folder) as listing:
         return sorted(listing, key=_natural_order)
 
 
-def _is_maildir_content(folder: str) -> bool:
+def _inode(path: str | PurePath) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
+def is_maildir_content(folder: str) -> bool:
+    """Tell whether this is the `cur` or `new` of a Maildir."""
     parent, name = os.path.split(folder.rstrip("/"))
     return name == "cur" or (name == "new" and os.path.isdir(os.path.join(parent, "cur")))
 
 
 def _is_junk(name: str) -> bool:
-    return not _ONE_MESSAGE.fullmatch(name) and roles.of_folder(name) is Role.JUNK
+    return not _ONE_MESSAGE.fullmatch(name) and places.of_folder(name) is Role.JUNK
 
 
 def _natural_order(entry: os.DirEntry[str]) -> tuple[int, str]:

@@ -213,3 +213,47 @@ def test_a_slip_after_the_spam_option_teaches_nothing(words, location):
     write("junk.eml", mails("spam", 1)[0])
     assert spamfilter("train", *words, maildir("Maildir", mails("ham", 3))).returncode in (64, 66)
     assert not location.exists()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "train --spam a --json b",
+        "train --spam=a --dry-run --no-starter b",
+        "train --spam a --user reader b",
+        "train --ham b --spam a --jobs=1 b",
+        "train --spam a -- b",
+        "evaluate --spam a --folds 2 b",
+    ],
+)
+def test_no_option_between_them_makes_a_second_spam_path_ham(words, location):
+    folder("a", SPAM[:5])
+    folder("b", SPAM[5:])
+    assert_one_line_error(spamfilter(*words.split()), 64, "--spam takes one path, but b follows")
+    assert not location.exists()
+
+
+def test_a_maildir_may_stand_before_the_spam_option(tree):
+    summary = report("train", "--user", "--spam", tree, "--spam", folder("a", SPAM[8:]))
+    assert summary["learned"] == {"ham": 5, "spam": 5}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "Outlook .msg"),
+        (b"2 M1e C67748590\n\x01\x02N 0000000000000020\nSubject: x\n\nx\n", "dbox"),
+    ],
+    ids=["msg", "dbox"],
+)
+def test_another_format_is_named_by_path_and_on_stdin(content, cause, location):
+    write("saved", content)
+    for words in (("train", "--spam", "-"), ("train", "saved"), ("classify",)):
+        assert_one_line_error(spamfilter(*words, stdin=content), 65, cause)
+    assert not location.exists()
+
+
+def test_binary_data_of_no_known_format_is_not_learned(location):
+    done = spamfilter("train", "--spam", "-", stdin=bytes(range(256)))
+    assert_one_line_error(done, 65, "neither mail nor text")
+    assert not location.exists()

@@ -1,4 +1,6 @@
 import os
+import tarfile
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -9,8 +11,8 @@ from xopen import xopen
 
 from spamfilter.errors import NotMailError
 from spamfilter.mail.identity import identify
-from spamfilter.mailboxes import compression, mbox, reader, roles
-from spamfilter.mailboxes.roles import Role
+from spamfilter.mailboxes import compression, mbox, reader
+from spamfilter.mailboxes.places import Role
 
 RAWS = mails("ham", 12)
 
@@ -129,7 +131,7 @@ def test_links_lead_neither_round_in_circles_nor_up_to_the_neighbours():
 )
 def test_a_message_may_have_any_name(name):
     write(f"mail/{name}", RAWS[0])
-    assert [(mail.raw, mail.role) for mail in reader.read("mail")] == [(RAWS[0], Role.KEPT)]
+    assert [(mail.raw, mail.role) for mail in reader.read("mail")] == [(RAWS[0], Role.OTHER)]
 
 
 def test_mail_that_moves_during_a_run_is_followed_or_passed_over():
@@ -143,7 +145,7 @@ def test_mail_that_moves_during_a_run_is_followed_or_passed_over():
     os.rename("Maildir/new/0000.fresh", "Maildir/cur/0000.fresh:2,S")
     found = [first, *stream]
     assert [mail.raw for mail in found] == [*RAWS[:2], *RAWS[3:6]]
-    assert (found[1].role, ignored) == (Role.DISCARDED, ["vanished"])
+    assert (found[1].marks.is_discarded, ignored) == (True, ["vanished"])
 
 
 def emlx(raw, flags=1):
@@ -156,8 +158,8 @@ def test_an_apple_mail_tree_gives_its_messages_and_their_flags():
     write("Junk.mbox/A1/Data/Attachments/1/2/photo.png", b"\x89PNG")
     write("Junk.mbox/A1/Data/Messages/._1.emlx", b"\0\5")
     folder("Junk.mbox/A1/Data/Messages", [emlx(RAWS[0]), emlx(RAWS[1], flags=3)], ".emlx")
-    found = [(mail.raw, mail.role) for mail in reader.read(".")]
-    assert found == [(RAWS[0], Role.JUNK), (RAWS[1], Role.DISCARDED)]
+    found = [(mail.raw, mail.role, mail.marks.is_discarded) for mail in reader.read(".")]
+    assert found == [(RAWS[0], Role.JUNK, False), (RAWS[1], Role.JUNK, True)]
 
 
 def with_length(raw, error=0):
@@ -216,14 +218,42 @@ def test_an_oversized_message_is_cut_and_the_next_is_read(monkeypatch):
     assert following == RAWS[1].strip()
 
 
+def tar_of_a_maildir():
+    with tarfile.open("archive", "w:gz") as archive:
+        archive.add(write("cur/1.host:2,S", RAWS[0]))
+    return Path("archive").read_bytes()
+
+
 @pytest.mark.parametrize(
-    ("role", "names"),
+    ("make", "name"),
     [
-        (Role.JUNK, [".Junk", ".INBOX.spam", "Junk E-mail", ".[Gmail].Spam", "Junk.mbox"]),
-        (Role.JUNK, [".Courrier ind&AOk-sirable", ".&BCEEPwQwBDw-", "垃圾邮件"]),
-        (Role.DISCARDED, [".Trash", "Deleted Items", ".Drafts", ".Trash.Junk", "Papierkorb"]),
-        (Role.KEPT, ["INBOX", ".Sent", ".Lists.spamassassin-users", "not-spam", "Junkyard"]),
+        (lambda: b"Dovecot-LZ4\x0d\x2a\x9b\xc5\0\1\0\0", "Dovecot's LZ4"),
+        (lambda: b"\x04\x22\x4d\x18\x64\x40\xa7", "lz4 -d"),
+        (lambda: b"CRYPTED\x03\x07\x02\0\0", "mail_crypt"),
+        (lambda: b"-----BEGIN PGP MESSAGE-----\n\nhQEMA\n", "OpenPGP"),
+        (lambda: b"\x85\x01\x0c\x03\x12\x34", "OpenPGP"),
+        (lambda: b"age-encryption.org/v1\n-> X25519 a\n", "with age"),
+        (lambda: b"!BDN\x01\x02\x03\x04SM", "readpst"),
+        (tar_of_a_maildir, "a tar archive"),
     ],
 )
-def test_folder_names(role, names):
-    assert {roles.of_folder(name) for name in names} == {role}
+def test_a_format_that_is_not_read_is_named(make, name):
+    [error] = reader.read(str(write("file", make())))
+    assert isinstance(error, NotMailError)
+    assert name in str(error)
+
+
+def test_an_encrypted_body_is_still_mail():
+    assert len(read(write("file", b"Subject: x\n\n-----BEGIN PGP MESSAGE-----\n\nhQEMA\n"))) == 1
+
+
+def test_folders_may_be_nested_more_deeply_than_calls():
+    paths = list(accumulate("d" * 1_500, os.path.join))
+    for path in paths:
+        os.mkdir(path)
+    message = write(f"{paths[-1]}/1.eml", RAWS[0])
+    try:
+        assert read("d") == [RAWS[0].strip()]
+    finally:  # pytest's own cleaning recurses
+        message.unlink()
+        os.removedirs(paths[-1])

@@ -135,3 +135,12 @@ def test_mail_that_was_delivered_is_not_sent_mail(traces, role):
 )
 def test_our_verdict_is_told_from_other_filters(field, verdict):
     assert marks.verdict_of(field + b"\nSubject: x\n\nX-Spamfilter: ham\n") is verdict
+
+
+@pytest.mark.parametrize(
+    ("spam", "unsure", "ham", "is_full"),
+    [(40, 0, 0, True), (12, 27, 1, True), (9, 31, 0, False), (15, 5, 20, False), (2, 0, 0, False)],
+)
+def test_when_a_folder_is_full_of_spam(spam, unsure, ham, is_full):
+    verdicts = [Verdict.SPAM] * spam + [Verdict.UNSURE] * unsure + [Verdict.HAM] * ham
+    assert rules.is_full_of_spam(verdicts) is is_full

@@ -21,7 +21,6 @@ from spamfilter.cli.terminal.wording import warn_if_missing
 from spamfilter.errors import NotMailError, SpamfilterError
 from spamfilter.mailboxes import reader
 from spamfilter.mailboxes.reader import STDIN, Found, Mail
-from spamfilter.mailboxes.roles import Role
 from spamfilter.mailboxes.tree import unreadable
 
 _EXIT_CODES = {Verdict.SPAM: 0, Verdict.HAM: 1, Verdict.UNSURE: 2}
@@ -113,7 +112,7 @@ def _whole(path: str) -> Found:
     if not raw:
         name = "standard input" if path == STDIN else path
         return NotMailError(f"{name} is empty; give a message")
-    return Mail(raw, path, path, Role.KEPT)
+    return Mail(raw, path, path)
 
 
 def _written(source: str, raw: bytes, result: Result, options: Options) -> bytes:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from spamfilter.cli.declarations.labels import LabelledCommand
 from spamfilter.cli.declarations.options import Ham, Json, Spam, with_settings
 from spamfilter.cli.settings.common import CONFIG, DECIDING, JOBS, MODEL
 from spamfilter.cli.settings.resolve import Settings
@@ -15,7 +16,7 @@ app = typer.Typer()
 _UNUSED_MODEL = MODEL._replace(default=None, help="Not used: your model is never opened.")  # type: ignore[arg-type]
 
 
-@app.command("evaluate")
+@app.command("evaluate", cls=LabelledCommand)
 @with_settings(*DECIDING, JOBS, CONFIG, _UNUSED_MODEL)
 def _evaluate(
     *,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from spamfilter.cli.commands import forget, train
+from spamfilter.cli.declarations.labels import LabelledCommand
 from spamfilter.cli.declarations.options import PATH_HELP, DryRun, Ham, Json, Spam, with_settings
 from spamfilter.cli.settings.common import LEARNING, LOCATING
 from spamfilter.cli.settings.resolve import Settings
@@ -20,7 +21,7 @@ Attached = Annotated[
 ]
 
 
-@app.command("train")
+@app.command("train", cls=LabelledCommand)
 @with_settings(*LEARNING)
 def _train(
     *,
@@ -28,8 +29,8 @@ def _train(
         list[str] | None,
         typer.Argument(
             metavar="MAILDIR",
-            help="A tree of folders: Junk or Spam is spam, Trash and Drafts are skipped, "
-            "the rest is ham.",
+            help="A tree of folders: Junk is spam, and other mail is ham once you have read it. "
+            "Trash, Drafts and all that is in doubt are skipped.",
         ),
     ] = None,
     spam: Spam = None,

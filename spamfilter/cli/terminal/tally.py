@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from spamfilter.api import Outcome, Status
@@ -18,7 +18,7 @@ UNLABELLED = {
     Skip.JUNK_UNDER_HAM: "in Junk under --ham; name it with --spam",
     Skip.OWN_VERDICT: "in Junk by spamfilter's own verdict",
     Skip.CALLED_SPAM: "called spam by spamfilter, with no sign of a rescue; --ham overrules that",
-    Skip.UNREAD: "unread; learned once read",
+    Skip.UNREAD: "unread; learned once read, or with --ham",
     Skip.KEYWORD: "marked as junk outside Junk, or as not junk inside it",
     Skip.DOUBTFUL_FOLDER: "in a folder whose name may mean spam; name it with --spam or --ham",
     Skip.HELD_BACK: "in a folder that is full of spam; name it with --spam or --ham",
@@ -27,7 +27,7 @@ UNLABELLED = {
 _REASONS = UNLABELLED | {
     Skip.NOT_MAIL: "calendar entries, contacts and the like, which are not mail",
     Skip.BEFORE_RESTORE: "in Junk since before the import, perhaps by spamfilter's own verdict; "
-    "check it, then name it with --spam",
+    "check it, then use --spam FOLDER --rescan",
     Outcome.OUTRANKED: "you gave another label, which stands",
     Outcome.CONFLICT: "found under both labels, and kept as spam",
     NOTHING_ATTACHED: "no message attached; teach it without --attached",
@@ -43,6 +43,10 @@ class Tally:
     folders: Counter[tuple[str, str]] = field(default_factory=Counter)
     learned: Counter[Label] = field(default_factory=Counter)
     outcomes: Counter[str] = field(default_factory=Counter)
+    forgotten: int = 0
+    """Inferred ham that the user has since called junk."""
+    name_of: Callable[[str], str] = str
+    """Spells a folder as people read it."""
 
     def record(self, tag: tuple[str, Label], outcome: Outcome) -> None:
         """Count the outcome of teaching the message from this source with this label."""
@@ -66,18 +70,19 @@ class Tally:
     def _as_object(self) -> dict[str, object]:
         return {
             "folders": [
-                {"folder": folder, "label": label, "messages": count}
+                {"folder": folder, "name": self.name_of(folder), "label": label, "messages": count}
                 for (folder, label), count in self.folders.items()
             ],
             "learned": {label: self.learned[label] for label in Label},
             "relabelled": self.outcomes[Outcome.RELABELLED],
             "known": self.outcomes[Outcome.KNOWN],
+            "forgotten": self.forgotten,
             "skipped": {reason: self.outcomes[reason] for reason in _REASONS},
         }
 
     def _as_lines(self, *, dry_run: bool) -> Iterator[str]:
         for (folder, label), count in self.folders.items():
-            yield f"{label:<7} {count:>7,}  {printable(folder)}"
+            yield f"{label:<7} {count:>7,}  {printable(self.name_of(folder))}"
         relabelled = self.outcomes[Outcome.RELABELLED]
         skipped = {why: self.outcomes[key] for key, why in _REASONS.items() if self.outcomes[key]}
         yield (
@@ -87,3 +92,8 @@ class Tally:
         )
         for why, count in skipped.items():
             yield f"  {count:,} skipped: {why}"
+        if self.forgotten:
+            yield (
+                f"{'Would forget' if dry_run else 'Forgot'} {self.forgotten:,} learned as ham, "
+                "and since moved to Junk or marked as junk."
+            )

@@ -9,7 +9,7 @@ from spamfilter.cli.terminal.progress import progress
 from spamfilter.cli.terminal.tally import UNLABELLED, UNREADABLE
 from spamfilter.evaluation.index import read_index
 from spamfilter.evaluation.spool import Labelled
-from spamfilter.mailboxes.labelling import Skip
+from spamfilter.mailboxes.rules import Skip
 
 EMPTY = "empty"
 REASONS = UNLABELLED | {EMPTY: "empty"}
@@ -19,7 +19,7 @@ def from_folders(
     sources: Sequence[Source], inputs: Inputs, skipped: Counter[str]
 ) -> Generator[Labelled, None, None]:
     """Label mail as training does."""
-    for source, mail, label in labelled(sources, inputs):
+    for source, (mail, label, _) in labelled(sources, inputs):
         if isinstance(label, Skip):
             skipped[label] += 1
         else:

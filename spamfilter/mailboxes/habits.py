@@ -1,0 +1,60 @@
+"""Find out how a mailbox is used, which decides what its marks mean.
+
+Each question costs another reading, so it is asked only when a message needs the answer.
+"""
+
+import math
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from spamfilter.bayes.verdict import Verdict
+from spamfilter.mailboxes import marks
+from spamfilter.mailboxes.places import Role
+from spamfilter.mailboxes.reader import Mail, read
+
+_SLACK_SECONDS = 86_400
+"""A rescued message may be this much older than all that is left in Junk."""
+_FEW_RESCUES = 3
+"""So many are believed even of a Junk folder that was just emptied."""
+
+
+class Habits:
+    """The habits of the mailbox at `path`, whose own role is `role`."""
+
+    def __init__(self, path: str, role: Role) -> None:
+        self._path, self._role = path, role
+
+    @cached_property
+    def has_read_marks(self) -> bool:
+        """Some message is marked as read. In many exports none is."""
+        return any(mail.marks.seen for mail in self._mails())
+
+    def would_have_filed(self, mail: Mail) -> bool:
+        """Tell whether mail that we call spam went to Junk at the time when this one came."""
+        return self._filing_since < math.inf and _stored_at(mail, math.inf) >= self._filing_since
+
+    @cached_property
+    def _filing_since(self) -> float:
+        filed, strays = [], []
+        for mail in self._mails():
+            if marks.verdict_of(mail.raw) is Verdict.SPAM:
+                if mail.role is Role.JUNK:
+                    filed.append(_stored_at(mail, -math.inf))
+                elif mail.role.is_kept and not mail.marks.is_discarded:
+                    strays.append(_stored_at(mail, math.inf))
+        since = min(filed, default=math.inf) - _SLACK_SECONDS
+        # Where most of it lies elsewhere, nothing files it, and the rest was moved by hand.
+        is_filed = sum(time >= since for time in strays) <= max(len(filed), _FEW_RESCUES)
+        return since if is_filed else math.inf
+
+    def _mails(self) -> Iterator[Mail]:
+        return (found for found in read(self._path, role=self._role) if isinstance(found, Mail))
+
+
+def _stored_at(mail: Mail, unknown: float) -> float:
+    """Moving a message's file keeps its time. One of many in an mbox has none."""
+    try:
+        return os.path.getmtime(mail.source)
+    except OSError:
+        return unknown
