@@ -9,14 +9,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from spamfilter.bayes.verdict import Verdict
-from spamfilter.mailboxes import marks
+from spamfilter.mailboxes import marks, rules
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import Mail, read
-
-_SLACK_SECONDS = 86_400
-"""A rescued message may be this much older than all that is left in Junk."""
-_FEW_RESCUES = 3
-"""So many are believed even of a Junk folder that was just emptied."""
 
 
 class Habits:
@@ -43,10 +38,7 @@ class Habits:
                     filed.append(_stored_at(mail, -math.inf))
                 elif mail.role.is_kept and not mail.marks.is_discarded:
                     strays.append(_stored_at(mail, math.inf))
-        since = min(filed, default=math.inf) - _SLACK_SECONDS
-        # Where most of it lies elsewhere, nothing files it, and the rest was moved by hand.
-        is_filed = sum(time >= since for time in strays) <= max(len(filed), _FEW_RESCUES)
-        return since if is_filed else math.inf
+        return rules.filing_since(filed, strays)
 
     def _mails(self) -> Iterator[Mail]:
         return (found for found in read(self._path, role=self._role) if isinstance(found, Mail))

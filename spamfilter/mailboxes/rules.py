@@ -4,6 +4,7 @@ A label that was not learned costs little, and a wrong one costs much. These rul
 for folders on disk and for IMAP accounts.
 """
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum
 
@@ -15,6 +16,10 @@ SAMPLE_MESSAGES = 40
 """So many of a folder's messages are classified to tell whether it is full of spam."""
 FEWEST_SPAM = 3
 """One or two may well be the model's mistakes, which it most needs to learn."""
+_SLACK_SECONDS = 86_400
+"""A rescued message may be this much older than all that is left in Junk."""
+_FEW_RESCUES = 3
+"""So many are believed even of a Junk folder that was just emptied."""
 
 
 class Skip(StrEnum):
@@ -85,10 +90,21 @@ def role_of_message(role: Role, raw: bytes) -> Role:
     return Role.INBOX if role is Role.SENT and was_delivered(raw) else role
 
 
+def filing_since(filed: Sequence[float], strays: Sequence[float]) -> float:
+    """Return the time from which mail that we call spam goes to Junk, or infinity if it does not.
+
+    The arguments are the arrival times of such mail in Junk, and of that in the kept folders.
+    """
+    since = min(filed, default=math.inf) - _SLACK_SECONDS
+    # Where most of it lies elsewhere, nothing files it, and the rest was moved by hand.
+    is_filed = sum(time >= since for time in strays) <= max(len(filed), _FEW_RESCUES)
+    return since if is_filed else math.inf
+
+
 def is_full_of_spam(verdicts: Sequence[Verdict]) -> bool:
     """Tell from a sample whether to hold back a folder of `Role.OTHER`.
 
-    A small model is unsure of most spam, so a quarter is enough where it finds little ham.
+    A small model is unsure of most spam, so a fifth is enough unless it finds more ham.
     """
     spam, ham = verdicts.count(Verdict.SPAM), verdicts.count(Verdict.HAM)
-    return spam >= max(FEWEST_SPAM, len(verdicts) / 4, 2 * ham)
+    return spam >= max(FEWEST_SPAM, len(verdicts) / 5, ham)

@@ -77,11 +77,11 @@ def test_a_maildir_s_misfiled_mail_is_listed_with_advice(evaluate):
     maildir("Maildir", HAM)
     maildir("Maildir/.Junk", SPAM)
     maildir("Maildir/.Trash", mails("spam", 3, first=70))
-    write("Maildir/new/misfiled", b"Subject: misfiled\n\n" + b"".join(SPAM[:5]))
+    write("Maildir/cur/misfiled:2,S", b"Subject: misfiled\n\n" + b"".join(SPAM[:5]))
     text = evaluate("Maildir", "--folds", "5", "--worst", "1")
     assert "31 ham and 25 spam in 5 folds" in text
     assert "Left out: 3 in Trash" in text
-    assert "Maildir/new/misfiled" in text.partition("Ham that looked most like spam")[2]
+    assert "Maildir/cur/misfiled:2,S" in text.partition("Ham that looked most like spam")[2]
     assert "--spam-cutoff 0.95" in text
     assert "agree with scikit-learn" in text
 

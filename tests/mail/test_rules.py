@@ -139,7 +139,7 @@ def test_our_verdict_is_told_from_other_filters(field, verdict):
 
 @pytest.mark.parametrize(
     ("spam", "unsure", "ham", "is_full"),
-    [(40, 0, 0, True), (12, 27, 1, True), (9, 31, 0, False), (15, 5, 20, False), (2, 0, 0, False)],
+    [(40, 0, 0, True), (12, 27, 1, True), (7, 33, 0, False), (15, 5, 20, False), (2, 0, 0, False)],
 )
 def test_when_a_folder_is_full_of_spam(spam, unsure, ham, is_full):
     verdicts = [Verdict.SPAM] * spam + [Verdict.UNSURE] * unsure + [Verdict.HAM] * ham
