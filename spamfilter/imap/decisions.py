@@ -100,6 +100,8 @@ class Sighting(NamedTuple):
     marks: Marks = Marks()
     """Its flags, and the verdict in its header."""
     is_flagged: bool = False
+    arrived_at: float = 0
+    """Unix time."""
     is_recent: bool = True
     predates_import: bool = False
     is_mail: bool = True
@@ -128,7 +130,7 @@ class Step(NamedTuple):
 
 
 class Habits(NamedTuple):
-    """What `train` knows of an account as a whole."""
+    """How the account is used, as far as one message needs to know."""
 
     has_read_marks: bool = True
     is_spam_filed: bool = False

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from spamfilter.api import Filter, Lesson
+from spamfilter.api import Lesson
 from spamfilter.imap import groupware
 from spamfilter.imap.decisions import (
     NEW_MAIL_SECONDS,
@@ -60,14 +60,6 @@ def describe(place: Place) -> str:
     return f"{Folder(place.folder).name}:{place.uid}"
 
 
-def is_full_of_spam(server: Server, model: Filter, folder: Folder) -> bool:
-    """Tell whether to hold back a folder of unknown purpose."""
-    sample = server.sample(folder.wire_name, rules.SAMPLE_MESSAGES)
-    return rules.is_full_of_spam(
-        [said.verdict for _, said in model.classify_many(enumerate(sample))]
-    )
-
-
 class Scan:
     """One command's pass through one folder. It changes the journal, and the caller commits."""
 
@@ -101,7 +93,10 @@ class Scan:
         ]
 
     def batches(self, uids: Sequence[int], decide: Callable[[Sighting], Step]) -> Iterator[Batch]:
-        """Fetch rising UIDs and decide. The cursor passes a batch when the next is asked for."""
+        """Fetch rising UIDs and decide. The cursor passes a batch when the next is asked for.
+
+        `decide` may use the server, if it remembers the answer: it sees each message twice.
+        """
         for some in self._server.in_commands(uids):
             summaries = self._server.summaries(self.folder, some)
             for uid in set(some) - summaries.keys():  # gone, unless the next look finds it
@@ -114,43 +109,59 @@ class Scan:
     def _read(self, group: Summaries, decide: Callable[[Sighting], Step]) -> Batch:
         wanted = [uid for uid, said in group.items() if said and said.size <= MAX_MESSAGE_BYTES]
         raws = self._server.bodies(self.folder, wanted)
-        keys = {uid: key_of(raw) for uid, raw in raws.items() if raw and not raw.isspace()}
-        # Asked first, so that a broken connection cannot leave a batch half remembered.
-        records = (self._journal.recall(key)[0] for key in keys.values())
+        sighted = self._sighted(group, {u: raw for u, raw in raws.items() if not raw.isspace()})
+        # All is asked first, so that a broken connection cannot leave a batch half remembered.
+        records = (self._journal.recall(key)[0] for key, _ in sighted.values())
         gone = self._server.gone({r.last_place for r in records if r and r.last_place})
-        labels = self._server.labels(self.folder, list(keys))
-        imported_at = self._journal.restored_at()
+        for key, seen in sighted.values():
+            decide(self._recalled(key, seen, gone))
         batch = Batch([], [])
         for uid, summary in group.items():
-            place = Place(self.folder.wire_name, self.folder.validity, uid)
             patience = 0.0
-            if summary and (key := keys.get(uid)):
-                raw, (record, copies) = raws[uid], self._journal.recall(key)
-                role = self._layout.role_of(place.folder, labels.get(uid, ()))
-                seen = Sighting(
-                    place,
-                    record,
-                    has_left=record is not None and record.last_place in gone,
-                    copies=copies,
-                    role=rules.role_of_message(role, raw),
-                    marks=summary.marks._replace(verdict=verdict_of(raw)),
-                    is_flagged=summary.is_flagged,
-                    is_recent=time.time() - summary.arrived_at < NEW_MAIL_SECONDS,
-                    predates_import=summary.arrived_at < imported_at,
-                    is_mail=not groupware.is_item(raw),
-                )
+            if uid in sighted:
+                key, seen = sighted[uid]
+                seen = self._recalled(key, seen, gone)
                 step = decide(seen)
-                if step.record and step.record != record:
+                if step.record and step.record != seen.record:
                     self._journal.remember(key, step.record)
-                batch.messages.append(Message(raw, key, seen, step))
+                batch.messages.append(Message(raws[uid], key, seen, step))
                 patience = step.patience_seconds
                 if patience == UNTIL_MARKED:
-                    self._marked[uid] = _digest(summary.marks)
+                    self._marked[uid] = _digest(seen.marks)
             elif uid not in raws:
-                batch.unreadable.append(place)
+                batch.unreadable.append(self._place(uid))
                 patience = RETRY_SECONDS if summary is None or uid in wanted else 0
             self._defer(uid, patience)
         return batch
+
+    def _sighted(self, group: Summaries, raws: dict[int, bytes]) -> dict[int, tuple[Key, Sighting]]:
+        """Put together what the server and the messages themselves say."""
+        labels = self._server.labels(self.folder, list(raws))
+        now, imported_at = time.time(), self._journal.restored_at()
+        sighted = {}
+        for uid, summary in group.items():
+            if summary and (raw := raws.get(uid)):
+                role = self._layout.role_of(self.folder.wire_name, labels.get(uid, ()))
+                seen = Sighting(
+                    self._place(uid),
+                    role=rules.role_of_message(role, raw),
+                    marks=summary.marks._replace(verdict=verdict_of(raw)),
+                    is_flagged=summary.is_flagged,
+                    arrived_at=summary.arrived_at,
+                    is_recent=now - summary.arrived_at < NEW_MAIL_SECONDS,
+                    predates_import=summary.arrived_at < imported_at,
+                    is_mail=not groupware.is_item(raw),
+                )
+                sighted[uid] = (key_of(raw), seen)
+        return sighted
+
+    def _recalled(self, key: Key, seen: Sighting, gone: set[Place]) -> Sighting:
+        record, copies = self._journal.recall(key)
+        has_left = record is not None and record.last_place in gone
+        return seen._replace(record=record, has_left=has_left, copies=copies)
+
+    def _place(self, uid: int) -> Place:
+        return Place(self.folder.wire_name, self.folder.validity, uid)
 
     def _defer(self, uid: int, patience_seconds: float) -> None:
         """A deadline is not extended, and a message gets its last look after it has passed."""

@@ -24,8 +24,6 @@ UIDS_PER_COMMAND = 500
 """Keeps a command within the 8,192 bytes that RFC 7162 section 4 advises."""
 MESSAGES_PER_SEARCH = 50_000
 """Keeps the answer within the megabyte that imaplib allows a line."""
-SAMPLE_BYTES = 1 << 16
-"""Of each message in a sample: enough to judge it by, without its attachments."""
 SETTLE_SECONDS = 0.3
 """A pause after IDLE: a client can finish its move, and a talkative server cannot make us spin."""
 
@@ -149,9 +147,8 @@ class Server:
             if not said.keys() >= {b"FLAGS", b"INTERNALDATE"}:
                 summaries[uid] = None
             elif not (marked := marks.of_flags(flags)).is_discarded:
-                size, date = said.get(b"RFC822.SIZE") or 0, said[b"INTERNALDATE"]
-                arrived_at = date.timestamp() if date else 0
-                summaries[uid] = Summary(size, marked, r"\flagged" in flags, arrived_at)
+                size = said.get(b"RFC822.SIZE") or 0
+                summaries[uid] = Summary(size, marked, r"\flagged" in flags, _arrival(said))
         return summaries
 
     def bodies(self, folder: Opened, uids: Sequence[int]) -> dict[int, bytes]:
@@ -159,14 +156,18 @@ class Server:
         fetched = self._fetch(folder, uids, "BODY.PEEK[]")
         return {u: raw for u, said in fetched.items() if (raw := said.get(b"BODY[]")) is not None}
 
-    def sample(self, wire_name: str, count: int) -> list[bytes]:
-        """Fetch the beginnings of a folder's latest messages."""
+    def latest(self, wire_name: str, count: int, section: str) -> list[tuple[float, bytes]]:
+        """Fetch a section, such as `[HEADER]`, of the latest messages, with their arrival times."""
         folder = self.open(wire_name)
         first = max(folder.messages - min(count, self._message_limit), 0) + 1
         with self._trying("search"):
-            uids = folder.messages and self._client.search([f"{first}:*", "UNDELETED"])
-        fetched = self._fetch(folder, uids or [], f"BODY.PEEK[]<0.{SAMPLE_BYTES}>")
-        return [raw for said in fetched.values() if (raw := said.get(b"BODY[]<0>"))]
+            uids = self._client.search([f"{first}:*", "UNDELETED"]) if folder.messages else []
+        return [
+            (_arrival(said), part)
+            for said in self._fetch(folder, uids, "INTERNALDATE", f"BODY.PEEK{section}").values()
+            for item, part in said.items()
+            if item.startswith(b"BODY[") and part
+        ]
 
     def labels(self, folder: Opened, uids: Sequence[int]) -> dict[int, frozenset[str]]:
         """Name the other folders in which Gmail shows each message. In doubt, that is the inbox."""
@@ -298,6 +299,11 @@ class Server:
         return UnreachableError(
             f"lost the connection to {self._name} ({cause}); the next run carries on from here"
         )
+
+
+def _arrival(said: Items) -> float:
+    date = said.get(b"INTERNALDATE")
+    return float(date.timestamp()) if date else 0
 
 
 def _text(value: object) -> str:

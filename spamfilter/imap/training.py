@@ -7,16 +7,15 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from spamfilter.api import Filter, Lesson, Outcome
-from spamfilter.bayes.verdict import Label, Verdict
-from spamfilter.imap.decisions import Habits, in_training
+from spamfilter.bayes.verdict import Label
+from spamfilter.imap import survey
+from spamfilter.imap.decisions import Habits, Sighting, Step, in_training
 from spamfilter.imap.errors import RefusedError, UnreachableError
 from spamfilter.imap.folders import INBOX, Choice, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
-from spamfilter.imap.scan import Batch, Scan, describe, is_full_of_spam
+from spamfilter.imap.scan import Batch, Scan, describe
 from spamfilter.imap.server import Opened, Server
-from spamfilter.mailboxes.marks import verdict_of
 from spamfilter.mailboxes.places import Role
-from spamfilter.mailboxes.rules import SAMPLE_MESSAGES
 
 CHECKPOINT_SECONDS = 2.0
 """About as much fetching as a killed run has to repeat."""
@@ -96,7 +95,11 @@ class Trainer:
             except RefusedError as error:
                 if choice.label:
                     self._report.refused(error)
-        has_read_marks = self._has_read_marks(server, opened)
+        # Remembered, as the owner may delete all that they have read.
+        inbox = self._journal.cursor(TRAIN, INBOX)
+        has_read_marks = bool(inbox and inbox.has_read_marks) or survey.has_read_marks(
+            server, (folder for choice, folder in opened.items() if choice.inferred)
+        )
         tasks = []
         for choice, folder in opened.items():
             if choice.label is None:
@@ -110,18 +113,7 @@ class Trainer:
         # An untrained model judges nothing, and needs all the mail that it can get.
         is_trained = self._model.status().is_trained
         is_watched = is_trained and self._journal.cursor(WATCH, INBOX) is not None
-        # What `watch` moves shows no filing at delivery, and the journal knows the rescues there.
-        is_spam_filed = not is_watched and _is_spam_filed(server, tasks)
-        return tasks, Habits(has_read_marks, is_spam_filed, is_watched)
-
-    def _has_read_marks(self, server: Server, opened: dict[Choice, Opened]) -> bool:
-        """It is remembered, as the owner may delete all that they have read."""
-        cursor = self._journal.cursor(TRAIN, INBOX)
-        return bool(cursor and cursor.has_read_marks) or any(
-            server.uids(folder, 1, folder.next_uid, "SEEN")
-            for choice, folder in opened.items()
-            if choice.inferred and folder.messages
-        )
+        return tasks, Habits(has_read_marks, is_watched=is_watched)
 
     def _cursor(self, choice: Choice, validity: int) -> Cursor:
         name = choice.folder.wire_name
@@ -140,18 +132,25 @@ class Trainer:
         self, server: Server, layout: Layout, tasks: Sequence[_Task], habits: Habits
     ) -> Iterator[Batch | None]:
         """Yield the batches of all folders, and None where the model must catch up with them."""
+        junk = [task.choice.folder for task in tasks if task.choice.role is Role.JUNK]
+        # What `watch` moves shows no filing at delivery, and the journal knows the rescues there.
+        filing = survey.Filing(server, [] if habits.is_watched else junk)
+
+        def decide(choice: Choice, seen: Sighting) -> Step:
+            known = habits._replace(is_spam_filed=filing.would_have_filed(seen))
+            return in_training(seen, choice, known, is_rescan=self._rescan)
+
         must_catch_up = not self._journal.dry_run
         for choice, scan, uids in tasks:
             if choice.inferred and choice.role is Role.OTHER and uids:
                 if must_catch_up:  # on a first run, only Junk has shown it this account's spam
                     must_catch_up = False
                     yield None
-                if is_full_of_spam(server, self._model, choice.folder):
+                if survey.is_full_of_spam(server, self._model, choice.folder):
                     layout.hold_back(choice.folder)
                     self._report.held_back(choice, len(uids))
                     continue
-            decide = partial(in_training, choice=choice, habits=habits, is_rescan=self._rescan)
-            for batch in scan.batches(uids, decide):
+            for batch in scan.batches(uids, partial(decide, choice)):
                 self._report.fetched(choice, batch)
                 yield batch
 
@@ -172,12 +171,3 @@ class Trainer:
         except (UnreachableError, RefusedError) as error:
             self._is_done, self._failure = True, error
         self._fetched_until = time.monotonic()
-
-
-def _is_spam_filed(server: Server, tasks: Sequence[_Task]) -> bool:
-    """Tell whether Junk shows our spam verdict. Only inferred ham needs the answer."""
-    if not any(choice.inferred and choice.role.is_kept and uids for choice, _, uids in tasks):
-        return False
-    junk = [choice.folder.wire_name for choice, _, _ in tasks if choice.role is Role.JUNK]
-    samples = (raw for name in junk for raw in server.sample(name, SAMPLE_MESSAGES))
-    return Verdict.SPAM in map(verdict_of, samples)

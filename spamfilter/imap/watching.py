@@ -14,12 +14,12 @@ from typing import Protocol
 
 from spamfilter.api import Filter, Outcome
 from spamfilter.bayes.verdict import Label, Result, Verdict
-from spamfilter.imap import decisions
+from spamfilter.imap import decisions, survey
 from spamfilter.imap.decisions import Place, Record, Sighting, State, Step
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import INBOX, Choice, Folder, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
-from spamfilter.imap.scan import Batch, Message, Scan, is_full_of_spam
+from spamfilter.imap.scan import Batch, Message, Scan
 from spamfilter.imap.server import Server
 from spamfilter.mailboxes.places import Role
 
@@ -123,11 +123,10 @@ class Watcher:
 
         @cache
         def is_held_back() -> bool:
-            return is_full_of_spam(self._server, self._model, choice.folder)
+            return survey.is_full_of_spam(self._server, self._model, choice.folder)
 
         def decide(seen: Sighting) -> Step:
             step = decisions.watching_archive(seen)
-            # Asked at the first rescue, and so before anything of this folder is remembered.
             if step.label and choice.role is Role.OTHER and is_held_back():
                 self._layout.hold_back(choice.folder)
                 return Step()

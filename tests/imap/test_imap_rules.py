@@ -1,14 +1,17 @@
 """What places and marks mean holds for an account as it does for folders on disk."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
 from accounts import SEEN, WHOLE, events, labels, taught, written_to, wrote_to
 from servers.dovecot import Dovecot
 from support import mails
 
+from spamfilter.cli import app
 from spamfilter.mailboxes.places import Role
 
 HAM, SPAM = mails("ham", 40), mails("spam", 40)
@@ -45,8 +48,7 @@ def test_a_refusal_does_not_shorten_the_wait_for_unread_mail(account, relay, loc
     account.keep("Trash", HAM[:1])
     account.put("INBOX", HAM[1:2])
     relay.instead = lambda line: b"TAG NO No" if WHOLE in line else None
-    with pytest.raises(AssertionError):  # exit 65
-        account.train()
+    assert app.run(["imap", "train", account.url]) == os.EX_DATAERR
     relay.instead = lambda _line: None
     account.train()
     [cursor] = cursors(location, "INBOX")
@@ -93,6 +95,14 @@ def test_our_spam_verdict_is_ham_only_if_it_was_rescued(account, location, is_fi
     account.mark("INBOX", HAM[1:2], SEEN)
     account.train()
     assert [taught(location, raw) for raw in HAM[:2]] == ["inferred ham" if is_filed else None] * 2
+
+
+def test_spam_from_before_the_filing_or_beside_it_is_no_rescue(account):
+    account.put("Junk", [CALLED_SPAM + SPAM[0]])
+    account.put("INBOX", [CALLED_SPAM + SPAM[1]], [SEEN], datetime.now() - timedelta(days=9))
+    assert account.train()["skipped"]["called_spam"] == 1
+    account.keep("INBOX", [CALLED_SPAM + raw for raw in SPAM[2:8]])
+    assert account.train()["skipped"]["called_spam"] == 6
 
 
 def test_what_watch_moves_is_no_sign_that_spam_is_filed(account, mail):

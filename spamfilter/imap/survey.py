@@ -1,0 +1,53 @@
+"""Find out how an account is used, where the rules for places and marks depend on it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from spamfilter.api import Filter
+from spamfilter.bayes.verdict import Verdict
+from spamfilter.imap.decisions import Sighting
+from spamfilter.imap.folders import INBOX, Folder
+from spamfilter.imap.server import Opened, Server
+from spamfilter.mailboxes import rules
+from spamfilter.mailboxes.marks import verdict_of
+
+SAMPLE_BYTES = 1 << 16
+"""Of each message in a sample: enough to judge it by, without its attachments."""
+SURVEYED_HEADERS = 500
+"""Of a folder's latest messages, to see where our spam verdict goes."""
+
+
+def has_read_marks(server: Server, folders: Iterable[Opened]) -> bool:
+    """Tell whether some message is marked as read."""
+    return any(server.uids(each, 1, each.next_uid, "SEEN") for each in folders if each.messages)
+
+
+def is_full_of_spam(server: Server, model: Filter, folder: Folder) -> bool:
+    """Tell whether to hold back a folder of unknown purpose."""
+    sample = server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, f"[]<0.{SAMPLE_BYTES}>")
+    return rules.is_full_of_spam([result.verdict for _, result in model.classify_many(sample)])
+
+
+class Filing:
+    """Whether delivery files our spam verdict in the `junk` folders. Asked only if needed."""
+
+    def __init__(self, server: Server, junk: Sequence[Folder]) -> None:
+        self._server = server
+        self._junk = junk
+
+    def would_have_filed(self, seen: Sighting) -> bool:
+        """Tell whether it took a person to put this message outside Junk."""
+        may_be_rescued = (
+            seen.role.is_kept and seen.marks.seen and seen.marks.verdict is Verdict.SPAM
+        )
+        return bool(may_be_rescued) and seen.arrived_at >= self._since
+
+    @cached_property
+    def _since(self) -> float:
+        filed = [time for folder in self._junk for time in self._called_spam(folder.wire_name)]
+        return rules.filing_since(filed, self._called_spam(INBOX)) if filed else math.inf
+
+    def _called_spam(self, wire_name: str) -> list[float]:
+        latest = self._server.latest(wire_name, SURVEYED_HEADERS, "[HEADER]")
+        return [arrived_at for arrived_at, head in latest if verdict_of(head) is Verdict.SPAM]
