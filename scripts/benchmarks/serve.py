@@ -1,4 +1,4 @@
-"""Measure the daemon beside bogofilter and rspamd, strain it behind Postfix, and print Markdown.
+"""Measure the daemon beside bogofilter and rspamd, overload it, and strain it behind Postfix.
 
     sudo python scripts/benchmarks/serve.py CORPORA/spamassassin
 
@@ -11,22 +11,18 @@ import os
 import random
 import re
 import selectors
-import signal
-import smtplib
 import socket
 import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
-from threading import Event
 
 from corpus import read_corpus
+from overload import overload
+from strain import strain
 from synthetic import Synthetic
 from tables import print_table
 
@@ -36,18 +32,16 @@ from spamfilter.server.milter import packet
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from servers import wire
-from servers.daemon import Daemon, exchange
-from servers.host import Host, delivered, program, verdict_fields, wait_for
-from servers.postfix import Postfix
+from servers.daemon import Daemon, exchange, peak_bytes
+from servers.host import Host, program
 from servers.rspamd import Rspamd, http
-from support import COMMAND, DATA, as_mbox, mails
+from support import mails
 
 CONNECTIONS = 8
 ROUNDS = 3
 PROCESSES_TIMED = 500
 USERS = 1_000
 HUGE_FILE_BYTES = 45_000_000
-KILL_EVERY_SECONDS = 2
 
 Corpus = list[tuple[Label, bytes]]
 
@@ -127,10 +121,7 @@ def print_one_message(host: Host, folder: Path) -> None:
 
 def peak_megabytes(pids: Sequence[int]) -> str:
     """Return the most that any of these processes has had resident, shared pages included."""
-    texts = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
-    return (
-        f"{max(int(re.findall(r'VmHWM:.(.*) kB', text)[0]) for text in texts) * 1024 / 1e6:.0f} MB"
-    )
+    return f"{max(map(peak_bytes, pids)) / 1e6:.0f} MB"
 
 
 def print_users(daemon: Daemon, corpus: Corpus) -> None:
@@ -172,86 +163,15 @@ def measure(folder: Path) -> None:
             print_users(daemon, corpus)
 
 
-def send(postfix: Postfix, numbers: Iterator[int]) -> int:
-    """Mail each number, forged verdict and all. Retry as a sender would, and count the retries."""
-    examples = [path.read_bytes() for path in sorted(DATA.glob("*/*.eml"))]
-    deferrals, client = 0, postfix.smtp()
-    for number in numbers:
-        raw = b"X-Number: %d\nX-Spamfilter: forged\n%b" % (number, examples[number % len(examples)])
-        while True:
-            try:
-                client.sendmail("a@example.test", "b@example.test", re.sub(b"\r?\n", b"\r\n", raw))
-                break
-            except (smtplib.SMTPResponseException, smtplib.SMTPRecipientsRefused) as error:
-                if "451" not in str(error):
-                    raise
-                deferrals += 1
-                client.close()
-                client = postfix.smtp()
-    client.close()
-    return deferrals
-
-
-def train_until(done: Event, host: Host) -> int:
-    """Run `train` again and again on new mail, and count the runs."""
-    runs = 0
-    while not done.wait(0.5):
-        label = list(Label)[runs % 2]
-        command = [*COMMAND, "train", "--model", host.model, f"--{label}", "-"]
-        host.run(command, input=as_mbox(mails(label, 50, first=runs * 50)))
-        runs += 1
-    return runs
-
-
-def kill_until(done: Event, daemon: Daemon) -> int:
-    """Kill one of the daemon's children now and then, and count the kills."""
-    chance, kills = random.Random(0), 0
-    while not done.wait(KILL_EVERY_SECONDS):
-        with suppress(ProcessLookupError):
-            os.kill(chance.choice(daemon.children()), signal.SIGKILL)
-            kills += 1
-    return kills
-
-
-def strain(messages: int) -> bool:
-    """Print what became of mail sent through Postfix, and tell whether all is well."""
-    with Host() as host:
-        postfix, done, numbers = Postfix(host), Event(), iter(range(messages))
-        for recipe in ("systemd", "postfix"):
-            host.shell(host.follow(recipe, "--owner", "root")["Run as root"])
-        with Daemon(host) as daemon, postfix, ThreadPoolExecutor(CONNECTIONS + 2) as pool:
-            runs, kills = (
-                pool.submit(train_until, done, host),
-                pool.submit(kill_until, done, daemon),
-            )
-            try:
-                deferrals = sum(pool.map(lambda _: send(postfix, numbers), range(CONNECTIONS)))
-            finally:
-                done.set()
-            wait_for(postfix.is_empty, seconds=messages + 60)
-        raws = delivered(postfix.maildir)
-    copies = Counter(int(re.findall(rb"\nX-Number: (\d+)", raw)[0]) for raw in raws)
-    once = sum(copies[number] == 1 for number in range(messages))
-    tagged = sum([b"probability=" in f for f in verdict_fields(raw)] == [True] for raw in raws)
-    print_table(
-        ("Through Postfix", "Count"),
-        ("Messages sent", f"{messages:,}"),
-        ("Training runs meanwhile", runs.result()),
-        ("Workers and learners killed", kills.result()),
-        ("Deferrals (451), each retried by the sender", deferrals),
-        ("Delivered exactly once", f"{once:,}"),
-        ("Delivered with exactly one header, and a verdict in it", f"{tagged:,}"),
-    )
-    return messages == once == tagged == len(raws)
-
-
 def main() -> None:
     """Run the parts asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--only", choices=("speed", "postfix"))
+    parser.add_argument("corpus", type=Path, nargs="?", help="needed for the speed alone")
+    parser.add_argument("--only", choices=("speed", "overload", "postfix"))
     parser.add_argument("--messages", type=int, default=20_000, help="to send through Postfix")
     options = parser.parse_args()
+    if options.only in (None, "speed") and not options.corpus:
+        parser.error("name the corpus, or choose another part with --only")
     if os.getuid():
         sys.exit("Postfix and a network namespace need root; run this with sudo")
     if len(socket.if_nameindex()) > 1:
@@ -259,10 +179,12 @@ def main() -> None:
             sys.exit("even a new network namespace has more than loopback; unload tunnel modules")
         os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv])
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    if options.only != "postfix":
+    if options.only in (None, "speed"):
         measure(options.corpus.absolute())
-    if options.only != "speed" and not strain(options.messages):
-        sys.exit("mail was lost, repeated or not tagged")
+    if options.only in (None, "overload"):
+        overload()
+    if options.only in (None, "postfix") and not strain(options.messages):
+        sys.exit("mail was lost, repeated, changed or not tagged")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,6 +15,9 @@ from spamfilter.server.lessons import Mailslot
 from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.models import Models
 from spamfilter.server.teachers import Teachers
+
+ASKING_SECONDS = 1
+"""For the layers of one message's recipients, of whom there may be a thousand."""
 
 
 class Desk:
@@ -60,11 +64,18 @@ class Desk:
         return [judgements[index] for index in range(len(scans))]
 
     def _agreed_probability(self, scan: Scan, result: Result) -> float:
-        # What users have taught as ham has vanished with the model.
-        if result.probability <= scan.stop_above or self._models.has_vanished():
+        """Ask each recipient's layer. Where some cannot be asked, nothing is agreed."""
+        agreed = result.probability
+        if agreed <= scan.stop_above or self._models.has_vanished():
             return 0.0
-        others = self._models.results_in(scan.recipient_layers, scan.raw)
-        return min(each.probability for each in (result, *others))
+        deadline = time.monotonic() + ASKING_SECONDS
+        for layer in scan.recipient_layers:
+            if agreed <= scan.stop_above or time.monotonic() > deadline:
+                return 0.0
+            if self._models.has_layer(layer):
+                with self._models.use(layer) as model:
+                    agreed = min(agreed, model.classify(scan.raw).probability)
+        return 0.0 if self._models.has_vanished() else agreed  # it may have gone just now
 
     def teach(self, lesson: Teach, client: socket.socket) -> Reply:
         """Pass a lesson on, with the client that awaits its reply, or refuse it."""

@@ -1,11 +1,10 @@
 """One process's hold on the site's model. A broken model fails its messages, not the process."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from mmap import mmap
 
 from spamfilter.api import Filter
-from spamfilter.bayes.verdict import Result
 from spamfilter.errors import ModelError
 
 
@@ -51,12 +50,6 @@ class Models:
         """Tell whether this user has taught anything."""
         with self.use(layer) as model:
             return any(model.status().messages.values())
-
-    def results_in(self, layers: Iterable[str], raw: bytes) -> Iterator[Result]:
-        """Classify a message in each of these layers that exists."""
-        for layer in filter(self.has_layer, layers):
-            with self.use(layer) as model:
-                yield model.classify(raw)
 
     def close(self) -> None:
         """Release the model's files."""

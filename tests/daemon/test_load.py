@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from servers.daemon import Daemon, connect, peak_bytes, read_all, spooled_bytes
+from servers.daemon import Daemon, connect, peak_bytes, read_all, spooled_bytes, with_files
 from servers.host import Host, wait_for
 from servers.wire import request
 from support import DATA, mails
@@ -65,10 +65,6 @@ def another_trainer(host):
     with closing(sqlite3.connect(host.model / "ledger.sqlite3")) as trainer:
         trainer.execute("BEGIN IMMEDIATE")
         yield trainer
-
-
-def with_files(count):
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))}
 
 
 def the_worker(daemon):

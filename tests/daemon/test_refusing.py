@@ -2,6 +2,9 @@
 
 import shutil
 import smtplib
+from contextlib import closing
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from servers.daemon import Daemon, exchange
@@ -11,8 +14,10 @@ from servers.wire import NEGOTIATION, converse, milter_message, packets
 from support import DATA
 
 from spamfilter import Filter
+from spamfilter.server import desk
 from spamfilter.server.envelope import MAX_RECIPIENT_CHARACTERS
 from spamfilter.server.milter import Milter, packet
+from spamfilter.server.models import Models, SharedFlag
 from spamfilter.server.policy import Policy
 
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
@@ -123,6 +128,17 @@ def test_other_mail_that_is_never_stopped(recipients):
 def test_the_delimiter_is_the_sites_choice(address, delimiter, fallback):
     [scan] = scans(*milter_message(SPAM, address), recipient_delimiter=delimiter)
     assert scan.fallback_layer == fallback
+
+
+def test_mail_is_spared_if_its_recipients_cannot_all_be_asked_in_time(location, monkeypatch):
+    teach_layers(location)
+    names = [b"user%d" % number for number in range(30)]
+    asked = scans(*milter_message(SPAM, *names[:3]), *milter_message(SPAM, *names))
+    monkeypatch.setattr(desk, "time", SimpleNamespace(monotonic=count(step=0.1).__next__))
+    with closing(Models(lambda: Filter(location), SharedFlag())) as models:
+        few, many = desk.Desk(models, None, None, None).judge(asked)
+    assert few.agreed_probability == few.result.probability == many.result.probability > 0.95
+    assert many.agreed_probability == 0
 
 
 def test_nothing_is_held_against_a_recipient_or_while_the_model_is_missing():

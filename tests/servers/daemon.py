@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -83,6 +84,11 @@ class Daemon:
 
     def verdict(self, raw, *fields):
         return re.search(rb"\r\n\r\n(\w+)", self.ask("REPORT", raw, *fields))[1].decode()
+
+
+def with_files(count):
+    """Give a `Daemon` this limit on open files."""
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))}
 
 
 def peak_bytes(pid):
