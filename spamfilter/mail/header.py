@@ -33,7 +33,7 @@ _USUAL_FIELD = lazy(
 _LINE_END = lazy(rb"\r*+\n|\Z")
 BLANK_LINE = lazy(rb"\n\r?\n")
 _ANY_LINE_END = rb"(?>\r*+\n|\r)"
-_LINES_TO_BLANK = lazy(rb"(?>(?!\r*+\n).++\n?)*+")
+_BLANK_AFTER_LF = lazy(rb"\n\r*+\n")
 _LINES_TO_ANY_BLANK = lazy(rb"(?>[^\r\n]++%b?)*+" % _ANY_LINE_END)
 
 
@@ -131,7 +131,15 @@ def _any_of(names: Iterable[str]) -> bytes:
 
 def has_whole_header(opening: bytes) -> bool:
     """Tell whether the start of a message is enough for `splice`."""
-    return _end_of(_LINES_TO_BLANK, opening, 0) < len(opening)
+    return _end_for_all_readers(opening) < len(opening)
+
+
+def _end_for_all_readers(raw: bytes) -> int:
+    """Return the offset of the first blank line that ends in LF, or the length without one."""
+    if raw and _LINE_END.match(raw):
+        return 0
+    blank = _BLANK_AFTER_LF.search(raw)
+    return blank.start() + 1 if blank else len(raw)
 
 
 def splice(
@@ -147,7 +155,7 @@ def spliced_pieces(
     """Do the same without copying the body."""
     # As in `locate`, only a message without any LF has lines that end in CR.
     newline = b"\r" if b"\r" in raw and b"\n" not in raw else b"\n"
-    end = _end_of(_LINES_TO_BLANK if newline == b"\n" else _LINES_TO_ANY_BLANK, raw, 0)
+    end = _end_for_all_readers(raw) if newline == b"\n" else _end_of(_LINES_TO_ANY_BLANK, raw, 0)
     kept = _without_fields(raw[:end], replacing)
     place = kept.find(newline) + 1 if _ENVELOPE_START.match(raw) else 0
     if at_end and _FIELD_START.match(kept, place) and kept.endswith(newline):
@@ -180,7 +188,7 @@ def _without_fields(head: bytes, names: Sequence[str]) -> bytes:
     fields = rb"%b(?>%b%b)*+" % (field, _ANY_LINE_END, field)
     # An LF that also ends the line before a bare CR has to stay, so the CR goes in its place.
     forged = rb"\r%b(?=\r*+\n)|(?<![^\r\n])%b%b?" % (fields, fields, _ANY_LINE_END)
-    end = _end_of(_LINES_TO_ANY_BLANK, head, 0)
+    end = _end_of(_LINES_TO_ANY_BLANK, head, 0) if b"\r" in head else len(head)
     kept = re.sub(forged, b"", head[:end])
     if end < len(head):
         kept += re.sub(rb"(?<=\n)%b%b?" % (fields, _ANY_LINE_END), b"", head[end:])
