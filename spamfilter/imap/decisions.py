@@ -112,6 +112,11 @@ class Sighting(NamedTuple):
         """None for a message that we have never seen."""
         return self.record.state if self.record else None
 
+    @property
+    def last_place(self) -> Place | None:
+        """That of its record."""
+        return self.record.last_place if self.record else None
+
 
 class Step(NamedTuple):
     """What to do about a sighting."""
@@ -211,9 +216,9 @@ def _in_junk(seen: Sighting, *, is_given: bool = False) -> Step:
 
 def _out_of_junk(seen: Sighting) -> Step | None:
     """Decide on a message outside Junk, if it was last seen in Junk or on its way there."""
-    if seen.record is None or seen.record.last_place is None:
+    here, there = seen.place, seen.last_place
+    if seen.record is None or there is None:
         return None
-    here, there = seen.place, seen.record.last_place
     # A renamed folder keeps its numbers, and its mail has not been rescued.
     is_renamed = here.folder != INBOX and (here.validity, here.uid) == (there.validity, there.uid)
     if seen.has_left and not (is_renamed or here == seen.record.origin or _is_unmoved(seen)):

@@ -29,16 +29,10 @@ _OTHERS = _names("""
     Problèmes de synchronisation, Problemas de sincronización, RSS Feeds, RSS-Feeds, Flux RSS
 """)
 
-_FIELDS = header.fields_named(
-    (
-        "received",
-        "from",
-        "content-type",
-        "content-class",
-        "x-kolab-type",
-        "x-uniform-type-identifier",
-    )
+_kinds = header.finder_of(
+    ("from", "content-type", "content-class", "x-kolab-type", "x-uniform-type-identifier")
 )
+_RECEIVED = header.fields_named(("received",))
 _ITEM = re.compile(
     rb"from:\s*\"?microsoft exchange server"  # its stand-in for what it cannot convert
     rb"|content-type:\s*text/(calendar|(x-)?vcard)"
@@ -59,5 +53,5 @@ def folders_among(top_names: Collection[str], greeting: str) -> set[str]:
 
 def is_item(raw: bytes) -> bool:
     """Tell such an item in a folder of any name. An invitation that was delivered is mail."""
-    fields = [b":".join(field).lower() for field in _FIELDS.findall(header.split(raw)[0])]
-    return any(map(_ITEM.match, fields)) and not any(f.startswith(b"received:") for f in fields)
+    head = header.split(raw)[0]
+    return not _RECEIVED.search(head) and any(_ITEM.match(b":".join(f)) for f in _kinds(head))

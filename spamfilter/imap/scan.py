@@ -95,7 +95,7 @@ class Scan:
     def batches(self, uids: Sequence[int], decide: Callable[[Sighting], Step]) -> Iterator[Batch]:
         """Fetch rising UIDs and decide. The cursor passes a batch when the next is asked for.
 
-        `decide` may use the server, if it remembers the answer: it sees each message twice.
+        `decide` may use the server, if it remembers the answer: it may see a message twice.
         """
         for some in self._server.in_commands(uids):
             summaries = self._server.summaries(self.folder, some)
@@ -109,25 +109,26 @@ class Scan:
     def _read(self, group: Summaries, decide: Callable[[Sighting], Step]) -> Batch:
         wanted = [uid for uid, said in group.items() if said and said.size <= MAX_MESSAGE_BYTES]
         raws = self._server.bodies(self.folder, wanted)
+        # The server is asked all first, so that a failure cannot leave a batch half remembered.
         sighted = self._sighted(group, {u: raw for u, raw in raws.items() if not raw.isspace()})
-        # All is asked first, so that a broken connection cannot leave a batch half remembered.
-        records = (self._journal.recall(key)[0] for key, _ in sighted.values())
-        gone = self._server.gone({r.last_place for r in records if r and r.last_place})
-        for key, seen in sighted.values():
-            decide(self._recalled(key, seen, gone))
+        gone = self._server.gone({at for _, seen in sighted.values() if (at := seen.last_place)})
+        messages = {}
+        for uid, (key, seen) in sighted.items():
+            known = seen._replace(has_left=seen.last_place in gone)
+            messages[uid] = Message(raws[uid], key, known, decide(known))
         batch = Batch([], [])
+        identities = set()
         for uid, summary in group.items():
             patience = 0.0
-            if uid in sighted:
-                key, seen = sighted[uid]
-                seen = self._recalled(key, seen, gone)
-                step = decide(seen)
-                if step.record and step.record != seen.record:
-                    self._journal.remember(key, step.record)
-                batch.messages.append(Message(raws[uid], key, seen, step))
-                patience = step.patience_seconds
-                if patience == UNTIL_MARKED:
-                    self._marked[uid] = _digest(seen.marks)
+            if message := messages.get(uid):
+                if message.key.identity in identities:  # a copy has just been remembered
+                    record, copies = self._journal.recall(message.key)
+                    seen = message.seen._replace(record=record, copies=copies)
+                    seen = seen._replace(has_left=seen.last_place in gone)
+                    message = message._replace(seen=seen, step=decide(seen))
+                identities.add(message.key.identity)
+                patience = self._note(message)
+                batch.messages.append(message)
             elif uid not in raws:
                 batch.unreadable.append(self._place(uid))
                 patience = RETRY_SECONDS if summary is None or uid in wanted else 0
@@ -135,15 +136,18 @@ class Scan:
         return batch
 
     def _sighted(self, group: Summaries, raws: dict[int, bytes]) -> dict[int, tuple[Key, Sighting]]:
-        """Put together what the server and the messages themselves say."""
+        """Put together what the server, the journal and the messages themselves say."""
         labels = self._server.labels(self.folder, list(raws))
         now, imported_at = time.time(), self._journal.restored_at()
         sighted = {}
         for uid, summary in group.items():
             if summary and (raw := raws.get(uid)):
                 role = self._layout.role_of(self.folder.wire_name, labels.get(uid, ()))
+                record, copies = self._journal.recall(key := key_of(raw))
                 seen = Sighting(
                     self._place(uid),
+                    record,
+                    copies=copies,
                     role=rules.role_of_message(role, raw),
                     marks=summary.marks._replace(verdict=verdict_of(raw)),
                     is_flagged=summary.is_flagged,
@@ -152,13 +156,17 @@ class Scan:
                     predates_import=summary.arrived_at < imported_at,
                     is_mail=not groupware.is_item(raw),
                 )
-                sighted[uid] = (key_of(raw), seen)
+                sighted[uid] = (key, seen)
         return sighted
 
-    def _recalled(self, key: Key, seen: Sighting, gone: set[Place]) -> Sighting:
-        record, copies = self._journal.recall(key)
-        has_left = record is not None and record.last_place in gone
-        return seen._replace(record=record, has_left=has_left, copies=copies)
+    def _note(self, message: Message) -> float:
+        """Remember what a step says, and return its patience."""
+        _, key, seen, step = message
+        if step.record and step.record != seen.record:
+            self._journal.remember(key, step.record)
+        if step.patience_seconds == UNTIL_MARKED:
+            self._marked[seen.place.uid] = _digest(seen.marks)
+        return step.patience_seconds
 
     def _place(self, uid: int) -> Place:
         return Place(self.folder.wire_name, self.folder.validity, uid)

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
+from itertools import chain
+from tempfile import TemporaryDirectory
 
-from spamfilter.api import Filter
-from spamfilter.bayes.verdict import Verdict
+from spamfilter.api import Filter, Lesson
+from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.imap.decisions import Sighting
 from spamfilter.imap.folders import INBOX, Folder
 from spamfilter.imap.server import Opened, Server
@@ -16,6 +19,8 @@ SAMPLE_BYTES = 1 << 16
 """Of each message in a sample: enough to judge it by, without its attachments."""
 SURVEYED_HEADERS = 500
 """Of a folder's latest messages, to see where our spam verdict goes."""
+STAND_IN_MESSAGES = 200
+"""Of each class: enough to tell a folder of spam, and learned in a fraction of a second."""
 
 
 def has_read_marks(server: Server, folders: Iterable[Opened]) -> bool:
@@ -23,10 +28,45 @@ def has_read_marks(server: Server, folders: Iterable[Opened]) -> bool:
     return any(server.uids(each, 1, each.next_uid, "SEEN") for each in folders if each.messages)
 
 
-def is_full_of_spam(server: Server, model: Filter, folder: Folder) -> bool:
-    """Tell whether to hold back a folder of unknown purpose."""
-    sample = server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, f"[]<0.{SAMPLE_BYTES}>")
-    return rules.is_full_of_spam([result.verdict for _, result in model.classify_many(sample)])
+class Screen:
+    """Tells which folders of unknown purpose to hold back.
+
+    On a first run only Junk shows this account's spam, and the model has yet to learn it. So while
+    `model` is untrained, a temporary one that learns the lessons so far may stand in.
+    """
+
+    def __init__(self, server: Server, model: Filter) -> None:
+        self._server = server
+        self._model = model
+        self._lessons: dict[str, list[Lesson]] = {label: [] for label in Label}
+        self._stack = ExitStack()
+
+    def close(self) -> None:
+        """Remove the temporary model."""
+        self._stack.close()
+
+    def note(self, lessons: Iterable[Lesson]) -> None:
+        """Keep lessons for the temporary model, until there are enough of their class."""
+        for lesson in lessons:
+            if len(kept := self._lessons[lesson.label]) < STAND_IN_MESSAGES:
+                kept.append(lesson._replace(raw=lesson.raw[:SAMPLE_BYTES]))
+
+    def is_full_of_spam(self, folder: Folder) -> bool:
+        """Classify the folder's latest messages."""
+        section = f"[]<0.{SAMPLE_BYTES}>"
+        sample = self._server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, section)
+        return rules.is_full_of_spam(
+            [said.verdict for _, said in self._judge.classify_many(sample)]
+        )
+
+    @cached_property
+    def _judge(self) -> Filter:
+        if not all(self._lessons.values()) or self._model.status().is_trained:
+            return self._model
+        folder = self._stack.enter_context(TemporaryDirectory(prefix="spamfilter-"))
+        stand_in = self._stack.enter_context(Filter(folder))
+        stand_in.learn_many(enumerate(chain(*self._lessons.values())))
+        return max(self._model, stand_in, key=lambda model: model.status().own_share)
 
 
 class Filing:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -130,8 +131,7 @@ class Trainer:
 
     def _batches(
         self, server: Server, layout: Layout, tasks: Sequence[_Task], habits: Habits
-    ) -> Iterator[Batch | None]:
-        """Yield the batches of all folders, and None where the model must catch up with them."""
+    ) -> Iterator[Batch]:
         junk = [task.choice.folder for task in tasks if task.choice.role is Role.JUNK]
         # What `watch` moves shows no filing at delivery, and the journal knows the rescues there.
         filing = survey.Filing(server, [] if habits.is_watched else junk)
@@ -140,28 +140,24 @@ class Trainer:
             known = habits._replace(is_spam_filed=filing.would_have_filed(seen))
             return in_training(seen, choice, known, is_rescan=self._rescan)
 
-        must_catch_up = not self._journal.dry_run
-        for choice, scan, uids in tasks:
-            if choice.inferred and choice.role is Role.OTHER and uids:
-                if must_catch_up:  # on a first run, only Junk has shown it this account's spam
-                    must_catch_up = False
-                    yield None
-                if survey.is_full_of_spam(server, self._model, choice.folder):
+        with closing(survey.Screen(server, self._model)) as screen:
+            for choice, scan, uids in tasks:
+                is_guess = choice.inferred and choice.role is Role.OTHER
+                if is_guess and uids and screen.is_full_of_spam(choice.folder):
                     layout.hold_back(choice.folder)
                     self._report.held_back(choice, len(uids))
                     continue
-            for batch in scan.batches(uids, partial(decide, choice)):
-                self._report.fetched(choice, batch)
-                yield batch
+                for batch in scan.batches(uids, partial(decide, choice)):
+                    self._report.fetched(choice, batch)
+                    screen.note(lesson for _, lesson in batch.lessons())
+                    yield batch
 
     def _lessons(
-        self, batches: Iterator[Batch | None], deadline: float
+        self, batches: Iterator[Batch], deadline: float
     ) -> Iterator[tuple[tuple[str, Label], Lesson]]:
         """Yield whole batches up to the next checkpoint. A failure only brings that forward."""
         try:
             for batch in batches:
-                if batch is None:
-                    break
                 for message, lesson in batch.lessons():
                     yield (describe(message.seen.place), Label(lesson.label)), lesson
                 if time.monotonic() > deadline:

@@ -123,7 +123,7 @@ class Watcher:
 
         @cache
         def is_held_back() -> bool:
-            return survey.is_full_of_spam(self._server, self._model, choice.folder)
+            return survey.Screen(self._server, self._model).is_full_of_spam(choice.folder)
 
         def decide(seen: Sighting) -> Step:
             step = decisions.watching_archive(seen)

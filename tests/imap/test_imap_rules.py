@@ -155,15 +155,17 @@ def test_a_move_from_junk_to_more_junk_is_no_rescue(account, mail, location):
     assert [taught(location, raw) for raw in mail.spam[:5]] == [None] * 5
 
 
-def test_an_unknown_folder_full_of_spam_is_held_back_even_on_a_first_run(account, trained):
+def test_an_unknown_folder_full_of_spam_is_held_back_even_on_a_first_run(account, trained, capsys):
     account.keep("INBOX", mails("ham", 150, first=1000))
     account.keep("Junk", mails("spam", 150, first=1000))
     account.keep("Odds", trained.spam[:6])
     account.keep("Work", [*trained.ham[:6], trained.spam[6]])
+    assert skipped(account.train("--dry-run")) == {"held_back": 6}
     for _ in range(2):
         summary = account.train()
         assert (labels(summary)["Odds"], skipped(summary)) == (("skipped", 6), {"held_back": 6})
         assert summary["messages"] == {"ham": 157, "spam": 150}
+    assert "holding back Odds" in capsys.readouterr().err
     assert account.train("--spam", "Odds")["learned"]["spam"] == 6
 
 
