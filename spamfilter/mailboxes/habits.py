@@ -7,11 +7,21 @@ import math
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Verdict
 from spamfilter.mailboxes import marks, rules
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import Mail, read
+
+
+class _OurSpam(NamedTuple):
+    """Where the mail with our spam verdict lies, by its times of arrival."""
+
+    filed_since: float
+    first_left: float
+    """Of those that are unread in the inbox."""
+    last_left: float
 
 
 class Habits:
@@ -27,18 +37,28 @@ class Habits:
 
     def would_have_filed(self, mail: Mail) -> bool:
         """Tell whether mail that we call spam went to Junk at the time when this one came."""
-        return self._filing_since < math.inf and _stored_at(mail, math.inf) >= self._filing_since
+        since = self._our_spam.filed_since
+        return since < math.inf and _stored_at(mail, math.inf) >= since
+
+    def would_have_left(self, mail: Mail) -> bool:
+        """Tell whether such mail from before and from after this one lies unread in the inbox."""
+        since, first, last = self._our_spam
+        return since == math.inf and first < _stored_at(mail, math.inf) < last
 
     @cached_property
-    def _filing_since(self) -> float:
-        filed, strays = [], []
+    def _our_spam(self) -> _OurSpam:
+        filed, strays, unread = [], [], []
         for mail in self._mails():
-            if marks.verdict_of(mail.raw) is Verdict.SPAM:
-                if mail.role is Role.JUNK:
-                    filed.append(_stored_at(mail, -math.inf))
-                elif mail.role.is_kept and not mail.marks.is_discarded:
-                    strays.append(_stored_at(mail, math.inf))
-        return rules.filing_since(filed, strays)
+            if mail.marks.is_discarded or marks.verdict_of(mail.raw) is not Verdict.SPAM:
+                continue
+            if mail.role is Role.JUNK:
+                filed.append(_stored_at(mail, -math.inf))
+            elif mail.role.is_kept:
+                strays.append(_stored_at(mail, math.inf))
+                if mail.role is Role.INBOX and mail.marks.seen is False:
+                    unread.append(strays[-1])
+        since = rules.filing_since(filed, strays)
+        return _OurSpam(since, min(unread, default=0), max(unread, default=0))
 
     def _mails(self) -> Iterator[Mail]:
         return (found for found in read(self._path, role=self._role) if isinstance(found, Mail))

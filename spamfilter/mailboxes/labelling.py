@@ -10,7 +10,7 @@ from spamfilter.mailboxes import marks, places, rules, stored
 from spamfilter.mailboxes.habits import Habits
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import STDIN, Mail, read
-from spamfilter.mailboxes.rules import Skip as Skip  # noqa: PLC0414
+from spamfilter.mailboxes.rules import Skip
 from spamfilter.mailboxes.tree import is_maildir_content
 
 
@@ -40,12 +40,13 @@ class Labeller:
         if self._given:
             return Labelled(mail, rules.as_given(role, mail.marks, self._given), role)
         verdict, seen = marks.verdict_of(mail.raw), mail.marks.seen
-        may_be_rescued = role.is_kept and verdict is Verdict.SPAM and bool(seen)
+        is_read_spam = verdict is Verdict.SPAM and bool(seen)
         label = rules.as_inferred(
             role,
             mail.marks._replace(verdict=verdict) if verdict else mail.marks,
             has_read_marks=role.is_kept and seen is False and self._habits.has_read_marks,
-            is_spam_filed=may_be_rescued and self._habits.would_have_filed(mail),
+            is_spam_filed=is_read_spam and role.is_kept and self._habits.would_have_filed(mail),
+            is_spam_left=is_read_spam and role is Role.JUNK and self._habits.would_have_left(mail),
         )
         return Labelled(mail, label, role)
 

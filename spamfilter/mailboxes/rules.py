@@ -53,19 +53,25 @@ def as_given(role: Role, marks: Marks, label: Label) -> Label | Skip:
 
 
 def as_inferred(
-    role: Role, marks: Marks, *, has_read_marks: bool, is_spam_filed: bool
+    role: Role,
+    marks: Marks,
+    *,
+    has_read_marks: bool,
+    is_spam_filed: bool,
+    is_spam_left: bool = False,
 ) -> Label | Skip:
     """Label a message by its place and marks. `role` is as `role_of_message` gives it.
 
     `has_read_marks`: some message of this mailbox is marked as read, so that the lack of the mark
     means something. `is_spam_filed`: what we call spam goes to Junk, so that it takes a person to
-    put it elsewhere.
+    put it elsewhere. `is_spam_left`: it plainly stays in the inbox, so that it takes a person to
+    put it in Junk. Where neither is known, both are false.
     """
     if role is Role.DISCARDED or marks.is_discarded:
         return Skip.DISCARDED
     if role is Role.DOUBTFUL:
         return Skip.DOUBTFUL_FOLDER
-    if role is Role.JUNK and marks.verdict is Verdict.SPAM:
+    if role is Role.JUNK and marks.verdict is Verdict.SPAM and not (is_spam_left and marks.seen):
         return Skip.OWN_VERDICT
     # A keyword may be a client's guess, so it can stop a lesson but never make one.
     if marks.junk is not None and marks.junk != (role is Role.JUNK):

@@ -91,6 +91,15 @@ def test_one_message_moved_by_hand_does_not_show_filing():
     assert set(labels(SPAM[:10], "Maildir")) == {"called_spam"}
 
 
+def test_where_nothing_files_our_spam_a_move_to_junk_confirms_it():
+    for days_old in range(10, 20):
+        stored("Maildir", OURS + SPAM[days_old], None, days_old)
+    stored("Maildir/.Junk", OURS + SPAM[0], days_old=18)
+    stored("Maildir/.Junk", OURS + SPAM[1], None, days_old=15)
+    stored("Maildir/.Junk", OURS + SPAM[2], days_old=5)  # filing may have begun by then
+    assert labels(SPAM[:3], "Maildir") == ["spam", "own_verdict", "own_verdict"]
+
+
 def test_dovecots_keywords_are_those_of_each_folder():
     write("Maildir/dovecot-keywords", b"0 $Junk\n1 NonJunk\n2 $label1\n25 Junk\n")
     write("Maildir/.Junk/dovecot-keywords", b"0 $NotJunk\n1 Junk\n")
