@@ -157,16 +157,18 @@ class Server:
         return {u: raw for u, said in fetched.items() if (raw := said.get(b"BODY[]")) is not None}
 
     def latest(self, wire_name: str, count: int, section: str) -> list[tuple[float, bytes]]:
-        """Fetch a section, such as `[HEADER]`, of the latest messages, with their arrival times."""
+        """Fetch a section, such as `[HEADER]`, of the latest messages, with their arrival times.
+
+        It is empty where the server refuses it.
+        """
         folder = self.open(wire_name)
         first = max(folder.messages - min(count, self._message_limit), 0) + 1
         with self._trying("search"):
             uids = self._client.search([f"{first}:*", "UNDELETED"]) if folder.messages else []
+        item = re.sub(r"\.\d+>", ">", f"BODY{section}").encode()  # the answer names no length
         return [
-            (_arrival(said), part)
+            (_arrival(said), said.get(item) or b"")
             for said in self._fetch(folder, uids, "INTERNALDATE", f"BODY.PEEK{section}").values()
-            for item, part in said.items()
-            if item.startswith(b"BODY[") and part
         ]
 
     def labels(self, folder: Opened, uids: Sequence[int]) -> dict[int, frozenset[str]]:

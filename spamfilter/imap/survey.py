@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from spamfilter.api import Filter, Lesson
 from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.imap.decisions import Sighting
+from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import INBOX, Folder
 from spamfilter.imap.server import Opened, Server
 from spamfilter.mailboxes import rules
@@ -52,9 +53,14 @@ class Screen:
                 kept.append(lesson._replace(raw=lesson.raw[:SAMPLE_BYTES]))
 
     def is_full_of_spam(self, folder: Folder) -> bool:
-        """Classify the folder's latest messages."""
+        """Classify the folder's latest messages, or raise `RefusedError` if too few come."""
         section = f"[]<0.{SAMPLE_BYTES}>"
-        sample = self._server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, section)
+        latest = self._server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, section)
+        sample = [(arrived_at, raw) for arrived_at, raw in latest if raw]
+        if len(latest) >= rules.FEWEST_SPAM and 2 * len(sample) < len(latest):
+            raise RefusedError(
+                f"the server will not send most of {folder.name}, so it is left out; try again"
+            )
         return rules.is_full_of_spam(
             [said.verdict for _, said in self._judge.classify_many(sample)]
         )

@@ -142,15 +142,24 @@ class Trainer:
 
         with closing(survey.Screen(server, self._model)) as screen:
             for choice, scan, uids in tasks:
-                is_guess = choice.inferred and choice.role is Role.OTHER
-                if is_guess and uids and screen.is_full_of_spam(choice.folder):
+                if uids and self._holds_back(screen, choice, len(uids)):
                     layout.hold_back(choice.folder)
-                    self._report.held_back(choice, len(uids))
                     continue
                 for batch in scan.batches(uids, partial(decide, choice)):
                     self._report.fetched(choice, batch)
                     screen.note(lesson for _, lesson in batch.lessons())
                     yield batch
+
+    def _holds_back(self, screen: survey.Screen, choice: Choice, messages: int) -> bool:
+        if not choice.inferred or choice.role is not Role.OTHER:
+            return False
+        try:
+            if is_full := screen.is_full_of_spam(choice.folder):
+                self._report.held_back(choice, messages)
+        except RefusedError as error:
+            self._report.refused(error)
+            return True
+        return is_full
 
     def _lessons(
         self, batches: Iterator[Batch], deadline: float

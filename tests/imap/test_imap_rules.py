@@ -169,6 +169,14 @@ def test_an_unknown_folder_full_of_spam_is_held_back_even_on_a_first_run(account
     assert account.train("--spam", "Odds")["learned"]["spam"] == 6
 
 
+@pytest.mark.usefixtures("pauses")
+def test_a_refused_sample_lets_no_folder_through(account, relay, mail, location):
+    account.keep("Odds", mail.spam[:6])
+    relay.instead = lambda line: b"TAG NO No" if b"PEEK[]<" in line else None
+    assert app.run(["imap", "train", account.url]) == os.EX_TEMPFAIL
+    assert taught(location, mail.spam[0]) is None
+
+
 @pytest.mark.parametrize(
     ("name", "options"), [("Aus", ()), ("Gesendete Objekte", ()), ("Sent", ("--ham", "Sent"))]
 )

@@ -15,7 +15,7 @@ app = typer.Typer(
     The password comes from SPAMFILTER_IMAP_PASSWORD, --imap-password-command or a prompt.
 
     \b
-    More exit codes: 66 no such folder, 69 no safe connection, 77 login rejected.
+    More exit codes: 66 no such folder, 69 no safe connection, 75 busy server, 77 login rejected.
     """
 )
 
@@ -51,8 +51,9 @@ def _train(
 ) -> int:
     """Learn from an account's folders.
 
-    Junk is spam, Trash and Drafts are skipped, and the rest is ham. With --spam or --ham, only
-    those folders are read. Changes nothing on the server, and carries on where the last run ended.
+    Junk is spam and the rest is ham, but Trash, Drafts, unread mail in the inbox and whatever is in
+    doubt are skipped. With --spam or --ham, only those folders are read. Changes nothing on the
+    server, and carries on where the last run ended.
 
     \b
     Example:
