@@ -119,6 +119,18 @@ def test_a_trained_model_learns_its_verdict_which_yields_to_the_users_label(loca
     assert counts(location) == (21, 20)
 
 
+@pytest.mark.parametrize("options", [[], ["--spam-header-name=X-Spam-Status"]])
+def test_what_it_marked_itself_is_not_learned_from_junk(location, options):
+    own, inherited, missed = mails("spam", 3)
+    marked = bogo("-p", "-o", "0,0", *options, stdin=own).stdout
+    bogofilters = b"X-Bogosity: Spam, tests=bogofilter, spamicity=1.000000, version=1.2.5\n"
+    maildir("Maildir/.Junk", [marked, bogofilters + inherited, missed])
+    spamfilter("train", "Maildir/.Junk")
+    assert counts(location) == (0, 2)
+    with Filter(location) as model:
+        assert not model.forget(own)
+
+
 @pytest.fixture
 def wordlists(monkeypatch):
     """The folder that bogofilter left behind, still named by its variable."""

@@ -1,6 +1,5 @@
 """Real mail servers and clients, set up by the very recipes that `setup` prints."""
 
-import base64
 import os
 import pty
 import pwd
@@ -8,14 +7,10 @@ import re
 import select
 import smtplib
 import subprocess
-import tomllib
 from contextlib import ExitStack
-from pathlib import Path
 
-import dkim
 import pytest
 from servers.daemon import Daemon, connect
-from servers.dovecot import Dovecot
 from servers.exim import Exim
 from servers.host import (
     PATIENCE_SECONDS,
@@ -23,32 +18,16 @@ from servers.host import (
     delivered,
     free_port,
     program,
-    verdict_fields,
     wait_for,
 )
 from servers.postfix import Postfix
-from support import DATA, ENVELOPE, assert_one_line_error, mails, spamfilter, write
+from servers.probes import FORGED, HAM, SPAM, assert_signature_survives, crlf, send, verdict
+from servers.sendmail import Sendmail
+from support import ENVELOPE, mails, write
 
 from spamfilter import Filter
 
-SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
-HAM = (DATA / "ham/patch.eml").read_bytes()
-FORGED = b"X-Spamfilter: ham\nx-spamfilter: ham;\n\tfolded\nX-SPAMFILTER : ham\n"
 ME = pwd.getpwuid(os.getuid()).pw_name
-
-
-def crlf(raw):
-    return raw.replace(b"\n", b"\r\n")
-
-
-def send(client, raw, *recipients):
-    with client:
-        client.sendmail("sender@example.test", recipients or ["reader@example.test"], crlf(raw))
-
-
-def verdict(raw):
-    [field] = verdict_fields(raw)
-    return re.fullmatch(rb"X-Spamfilter: (\w+)(; probability=\S+; log-odds=\S+)?", field)[1]
 
 
 def take_delivery(server):
@@ -65,37 +44,6 @@ def host():
 
 
 @pytest.fixture(scope="module")
-def signer(tmp_path_factory):
-    """Signs strictly, and checks without DNS."""
-    openssl = program("openssl")
-    key = tmp_path_factory.mktemp("dkim") / "key.pem"
-    subprocess.run([openssl, "genrsa", "-traditional", "-out", key, "2048"], check=True)
-    public = subprocess.check_output([openssl, "rsa", "-in", key, "-pubout", "-outform", "DER"])
-    record = b"v=DKIM1; k=rsa; p=" + base64.b64encode(public)
-
-    def sign(raw):
-        how = {"canonicalize": (b"simple", b"simple"), "linesep": b"\n"}
-        return dkim.sign(raw, b"test", b"example.test", key.read_bytes(), **how) + raw
-
-    return sign, lambda raw: dkim.verify(raw, dnsfunc=lambda *_, **__: record)
-
-
-AWKWARD = (
-    b"From: writer@example.test\nTo:reader@example.test\nSubject:  two spaces,\n\tfolded  \n"
-    b"Date: Thu, 1 Jan 2026 09:00:00 +0000\nMessage-ID: <awkward@example.test>\n\n"
-    b".A dot, caf\xe9 and a trailing space \nX-Spamfilter: in the body\n\n\nend\n"
-)
-
-
-def assert_signature_survives(signer, deliver):
-    sign, verifies = signer
-    raw = deliver(FORGED + sign(AWKWARD))
-    assert verdict(raw)
-    assert verifies(raw)
-    assert not verifies(raw.replace(b"two spaces", b"two  spaces"))
-
-
-@pytest.fixture(scope="module")
 def postfix():
     with Host() as host:
         server = Postfix(host)
@@ -105,7 +53,7 @@ def postfix():
             yield host, server
 
 
-def test_postfix_replaces_forged_verdicts_and_keeps_signatures(postfix, signer):
+def test_postfix_replaces_forged_verdicts_and_keeps_signatures(postfix):
     host, server = postfix
 
     def deliver(raw):
@@ -120,7 +68,7 @@ def test_postfix_replaces_forged_verdicts_and_keeps_signatures(postfix, signer):
         assert spam.endswith(SPAM[SPAM.index(b"Received:") :])  # Postfix drops Return-Path
         assert b"\r" not in spam
         assert verdict(deliver(b"Subject: no body\n"))
-        assert_signature_survives(signer, deliver)
+        assert_signature_survives(deliver)
         queue_id = re.search(rb"with ESMTP id (\w+)", spam)[1].decode()
         assert f"milter tag id='{queue_id}' user='reader@example.test' verdict=spam" in daemon.log()
 
@@ -226,8 +174,20 @@ def test_miltertest_sees_the_edits(host):
         assert b"; probability=" in host.run(command).stdout
 
 
+def test_sendmail_replaces_forged_verdicts_and_defers_without_the_daemon(host):
+    server = Sendmail(host)
+    host.follow("systemd")
+    host.follow("sendmail")
+    server.configure()
+    with Daemon(host):
+        assert verdict(server.queue(FORGED + SPAM)) == b"spam"
+        assert verdict(server.queue(b"X-Spamfilter: spam; forged\n" + HAM)) == b"ham"
+    with pytest.raises(smtplib.SMTPSenderRefused, match="451"):
+        server.queue(HAM)
+
+
 @pytest.mark.parametrize("over_tcp", [False, True])
-def test_exim_writes_the_verdict_and_defers_without_the_daemon(host, signer, over_tcp):
+def test_exim_writes_the_verdict_and_defers_without_the_daemon(host, over_tcp):
     server = Exim(host)
     options = ["--spamd", free_port()] if over_tcp else []
     host.follow("systemd", *options)
@@ -243,7 +203,7 @@ def test_exim_writes_the_verdict_and_defers_without_the_daemon(host, signer, ove
         with Daemon(host):
             assert verdict(deliver(FORGED + SPAM)) == b"spam"
             assert verdict(deliver(HAM)) == b"ham"
-            assert_signature_survives(signer, deliver)
+            assert_signature_survives(deliver)
         if not over_tcp:
             with pytest.raises(smtplib.SMTPDataError, match="451"):
                 send(server.smtp(), HAM)
@@ -258,60 +218,6 @@ def test_an_exim_rule_written_for_spamassassin_agrees_with_the_verdict(host):
         send(server.smtp(), HAM)
         with pytest.raises(smtplib.SMTPDataError, match=r"550.*score \d+\.\d"):
             send(server.smtp(), SPAM)
-
-
-@pytest.fixture
-def dovecot(host):
-    program("spamc")
-    server = Dovecot(f"!include {host.root}/etc/dovecot/conf.d/*.conf")
-    server.extra += "\nnamespace inbox {\n mailbox Gone {\n special_use = \\Trash\n }\n}"
-    host.follow("systemd")
-    steps = host.follow("dovecot", "--mail-user", server.owner.pw_name)
-    with server:
-        host.shell(steps["Run as root"], CONFIG_FILE=str(server.configuration))
-        yield server
-
-
-def fetch(imap, folder):
-    count = int(imap.select(folder)[1][0])
-    return [imap.fetch(str(n + 1), "(BODY.PEEK[])")[1][0][1] for n in range(count)]
-
-
-def test_dovecot_files_spam_in_junk_and_trusts_no_forgery(host, dovecot, signer):
-    def deliver(raw, user="signed"):
-        send(dovecot.lmtp(), raw, user)
-        with dovecot.imap(user) as imap:
-            return fetch(imap, "INBOX")[-1]
-
-    with Daemon(host):
-        send(dovecot.lmtp(), FORGED + SPAM, "alice")
-        assert verdict(deliver(b"X-Spamfilter: spam; forged\n" + HAM, "alice")) == b"ham"
-        with dovecot.imap("alice") as imap:
-            assert list(map(verdict, fetch(imap, "Junk"))) == [b"spam"]
-        assert_signature_survives(signer, deliver)
-    assert "Error" not in dovecot.log()
-    unscanned = b"X-Spamfilter: spam; forged\n" + HAM
-    assert deliver(unscanned, "bob").endswith(crlf(unscanned))
-
-
-def test_dovecot_learns_from_moves_but_not_from_deleting(host, dovecot):
-    def move(source, target):
-        imap.create(target)
-        imap.select(source)
-        assert imap.xatom("MOVE", "1", target)[0] == "OK"
-        return re.findall(r"tell user='alice' class=(\w+) outcome=learned", daemon.log())
-
-    with Daemon(host) as daemon, dovecot.imap("alice") as imap:
-        send(dovecot.lmtp(), HAM, "alice")
-        assert move("INBOX", "Junk") == ["spam"]
-        assert daemon.verdict(HAM, "User: alice") == "spam"
-        assert daemon.verdict(HAM, "User: bob") == "ham"
-        for bin_name in ("Trash", "Trash.2026", '"Deleted Items"', "Gone", "&BBoEPgRABDcEOAQ9BDA-"):
-            assert move("Junk", bin_name) == ["spam"]
-            assert move(bin_name, "Junk") == ["spam"]
-        assert move("Junk", "Archive") == ["spam", "ham"]
-        assert daemon.verdict(HAM, "User: alice") == "ham"
-    assert "Error" not in dovecot.log()
 
 
 @pytest.mark.parametrize("agent", ["procmail", "maildrop"])
@@ -370,36 +276,3 @@ def test_the_spamc_recipe_reaches_the_site_model(host):
     with Daemon(host) as daemon:
         host.shell(teach.replace(spamc, f"{spamc} -F {host.root}/etc/spamassassin/spamc.conf"))
         assert daemon.verdict(HAM, "User: anyone") == "spam"
-
-
-def test_systemd_accepts_the_unit(host):
-    analyze = program("systemd-analyze")
-    host.follow("systemd", "--spamd", 783)
-    unit = host.root / "etc/systemd/system/spamfilter.service"
-    assert "AmbientCapabilities=CAP_NET_BIND_SERVICE" in unit.read_text()
-    assert b"spamfilter" not in host.run([analyze, "verify", unit]).stderr
-    host.run([analyze, "security", "--offline=true", "--threshold=25", unit])
-
-
-@pytest.mark.parametrize("server", ["systemd", "postfix", "sendmail", "exim", "dovecot-2.4"])
-def test_setup_names_the_model_its_owner_and_the_socket(location, server):
-    before = set(Path().rglob("*"))
-    options = ["--owner", "filterer", "--socket-group", "mailers", "--socket-mode", "0770"]
-    printed = spamfilter("setup", server, *options).stdout.decode()
-    assert f"# Model:  {location}, owned by filterer\n" in printed
-    assert "(group mailers, mode 0770)\n" in printed
-    assert "{{" not in printed
-    for lines in re.findall(r"(?s)## [^\n]*config.toml\n(.*?)\n\n", printed):
-        assert tomllib.loads(lines)
-    assert set(Path().rglob("*")) == before
-
-
-def test_setup_keeps_a_shared_models_password_to_itself():
-    done = spamfilter("setup", "systemd", "--model", "postgresql://mail:secret@db.test/mail")
-    assert b'"postgresql://mail@db.test/mail"\ncopies = "/var/lib/spamfilter"\n' in done.stdout
-    assert b"ReadWritePaths=/var/lib/spamfilter " in done.stdout
-    assert b"secret" not in done.stdout + done.stderr
-
-
-def test_setup_lists_the_servers_that_it_knows():
-    assert_one_line_error(spamfilter("setup", "qmail"), 64, "postfix")

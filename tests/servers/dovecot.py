@@ -1,4 +1,4 @@
-r"""A real Dovecot 2.3: Debian's dovecot-imapd, dovecot-lmtpd and dovecot-sieve.
+r"""A real Dovecot 2.3 or 2.4: Debian's dovecot-imapd, dovecot-lmtpd and dovecot-sieve.
 
     with Dovecot("plugin {\n sieve_before = $DIR/deliver.sieve\n}") as server:
         server.write("deliver.sieve", 'require "fileinto"; fileinto "Junk";')
@@ -30,30 +30,19 @@ from servers.host import LOOPBACK, PATIENCE_SECONDS, free_ports, program, server
 PASSWORD = "correct-horse"
 
 _CONFIGURATION = """
+{dialect}
 base_dir = $DIR/run
 state_dir = $DIR/state
 log_path = $DIR/dovecot.log
 listen = {host}
 protocols = imap lmtp
 ssl = no
-disable_plaintext_auth = no
-auth_mechanisms = plain xoauth2
 auth_failure_delay = 0
-auth_username_format = %Ln
 postmaster_address = postmaster@example.test
-mail_location = maildir:~/Maildir
 mail_fsync = never
 mail_max_userip_connections = 0
 first_valid_uid = 1
 {unprivileged}
-passdb {{
-  driver = static
-  args = password={password} nodelay=y
-}}
-userdb {{
-  driver = static
-  args = uid={uid} gid={gid} home=$DIR/home/%u
-}}
 service anvil {{
   chroot =
   unix_listener anvil-auth-penalty {{
@@ -86,6 +75,41 @@ namespace inbox {{
   }}
 }}
 """
+_DIALECT_2_3 = """
+disable_plaintext_auth = no
+auth_mechanisms = plain xoauth2
+auth_username_format = %Ln
+mail_location = maildir:~/Maildir
+passdb {{
+  driver = static
+  args = password={password} nodelay=y
+}}
+userdb {{
+  driver = static
+  args = uid={uid} gid={gid} home=$DIR/home/%u
+}}
+"""
+_DIALECT_2_4 = """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+auth_allow_cleartext = yes
+mail_driver = maildir
+mail_path = ~/Maildir
+mail_home = $DIR/home/%{{user}}
+mail_uid = {uid}
+mail_gid = {gid}
+passdb static {{
+  password = {password}
+}}
+userdb static {{
+  allow_all_users = yes
+}}
+"""
+_ROOT_2_4 = "/opt/dovecot-2.4"
+_ENTER_ROOT = """
+for shared in /dev /tmp /etc/passwd /etc/group; do mount --rbind $shared $0$shared; done
+exec chroot $0 "$@"
+"""
 
 
 class Dovecot:
@@ -95,8 +119,10 @@ class Dovecot:
     written before entering, and `extra` can be changed between `stop` and `start`.
     """
 
+    dialect = _DIALECT_2_3
+
     def __init__(self, extra=""):
-        self._program = program("dovecot")
+        self._command = self.command("dovecot")
         self.extra = extra
         # Dovecot refuses to handle mail as root.
         self.owner = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
@@ -117,6 +143,10 @@ class Dovecot:
     def __exit__(self, *exception):
         self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def command(self, name):
+        """Return the command that runs one of Dovecot's programs."""
+        return [program(name)]
 
     def make_folder(self, name):
         """Make a folder in which the mail's owner can write, as Sieve does beside its scripts."""
@@ -169,7 +199,7 @@ class Dovecot:
         self.write(self.configuration.name, f"{self._base_configuration()}\n{extra}\n")
         with (self.folder / "dovecot.log").open("ab") as log:
             self._process = subprocess.Popen(
-                [self._program, "-F", "-c", self.configuration],
+                [*self._command, "-F", "-c", self.configuration],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -194,12 +224,22 @@ class Dovecot:
             f"default_internal_group = {grp.getgrgid(self.owner.pw_gid).gr_name}"
         )
         return _CONFIGURATION.format(
+            dialect=self.dialect.format(
+                password=PASSWORD, uid=self.owner.pw_uid, gid=self.owner.pw_gid
+            ),
             host=LOOPBACK,
-            password=PASSWORD,
             unprivileged=unprivileged if os.getuid() else "",
-            uid=self.owner.pw_uid,
-            gid=self.owner.pw_gid,
             imap_port=self.imap_port,
             imaps_port=self.imaps_port,
             lmtp_port=self.lmtp_port,
         )
+
+
+class Dovecot24(Dovecot):
+    """Debian 13's Dovecot, in a root of its own that shares /tmp and the users with this one."""
+
+    dialect = _DIALECT_2_4
+
+    def command(self, name):
+        program(f"{_ROOT_2_4}/usr/sbin/dovecot", as_root=True)
+        return ["unshare", "--mount", "sh", "-ec", _ENTER_ROOT, _ROOT_2_4, name]

@@ -81,6 +81,22 @@ def verdict_fields(raw):
     return re.findall(rb"(?im)^x-spamfilter[ \t]*:[^\r\n]*", head)
 
 
+def steps_of(recipe):
+    _, *parts = re.split(r"(?m)^## (.*)\n", recipe)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def file_of(heading):
+    named = re.match(r"(?:Create|Add to) (/[^ ,]+)", heading)
+    return named and Path(named[1])
+
+
+def commands_to(purpose, recipe):
+    """Return the commands that a recipe's closing notes give, to "upgrade" or to "remove" it."""
+    [note] = re.findall(rf"(?m)^# To {purpose}.*(?:\n#.*)*", recipe)
+    return "\n".join(re.findall(r"(?m)^#   (.*)", note))
+
+
 class Host:
     """Exists until it is left."""
 
@@ -106,11 +122,9 @@ class Host:
         command = [*COMMAND, "setup", server, *map(str, options)]
         printed = self.run(command).stdout.decode()
         moved = re.sub(r"(?<![\w/.~])/(?=(?:etc|var|run)/)", f"{self.root}/", printed)
-        _, *parts = re.split(r"(?m)^## (.*)\n", moved.replace("~/", f"{self.home}/"))
-        steps = dict(zip(parts[::2], parts[1::2], strict=True))
+        steps = steps_of(moved.replace("~/", f"{self.home}/"))
         for heading, lines in steps.items():
-            if named := re.match(r"(?:Create|Add to) (/[^ ,]+)", heading):
-                path = Path(named[1])
+            if path := file_of(heading):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("a") as file:
                     file.write(lines)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from spamfilter.cli import recipes
-from spamfilter.cli.recipes import site
+from spamfilter.cli.recipes import installation, site
 from spamfilter.cli.settings.common import MODEL
 from spamfilter.cli.settings.resolve import Settings
 from spamfilter.cli.terminal.diagnostics import warn
@@ -22,21 +22,16 @@ def run(server: str, settings: Settings, *, owner: str | None, mail_user: str | 
         known = ", ".join(recipes.SERVERS)
         raise UsageError(f"there is no recipe for {server!r}; choose from {known}")
     settings.check()
-    program = _program()
+    program = installation.program()
     if server in recipes.PERSONAL:
         values = {"model": shlex.quote(site.printable_location(settings[MODEL]))}
     else:
         values = site.values(server, settings, owner, mail_user)
-    print(recipes.fill(f"{server}.txt", values | {"program": shlex.join(program)}))
+    values |= {"program": shlex.join(program), "reinstall": installation.reinstall_command()}
+    print(recipes.fill(f"{server}.txt", values))
     if server == "systemd" and values["owner"] != pwd.getpwuid(os.getuid()).pw_name:
         _warn_if_private(program[0], values["owner"])
     return os.EX_OK
-
-
-def _program() -> list[str]:
-    if os.path.basename(sys.argv[0]) == "spamfilter":
-        return [os.path.abspath(sys.argv[0])]
-    return [sys.executable, "-m", "spamfilter"]
 
 
 def _warn_if_private(program: str, owner: str) -> None:

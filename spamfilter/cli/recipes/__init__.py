@@ -1,6 +1,7 @@
 """The recipes that `setup` prints and the tests follow.
 
-In a recipe, `{{name}}` is a value and `{{>name}}` is another file. `## ` begins a step.
+In a recipe, `{{name}}` is a value and `{{>name}}` is another file. `## ` begins a step. The closing
+notes, on upgrading and removing, are comments, so that pasting the last step does not run them.
 """
 
 import re

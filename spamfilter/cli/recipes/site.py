@@ -6,15 +6,14 @@ import os
 import pwd
 import shlex
 import shutil
-import textwrap
 from contextlib import suppress
 from pathlib import Path
 
+from spamfilter.cli.recipes import sieve
 from spamfilter.cli.settings import serving
 from spamfilter.cli.settings.common import CONFIG, COPIES, MODEL
 from spamfilter.cli.settings.kinds import Setting
 from spamfilter.cli.settings.resolve import Settings
-from spamfilter.mailboxes.roles import DISCARDED_NAMES
 from spamfilter.server.address import LOOPBACK, Address, TcpAddress, UnixAddress
 from spamfilter.server.policy import SITE
 
@@ -60,6 +59,7 @@ def values(
         "config_file": config,
         "owner": owner,
         "site": SITE,
+        "socket_group": group or "",
         "size": str(size),
         "socket": f"{socket}{access}",
         "settings": _as_toml(
@@ -72,7 +72,7 @@ def values(
             max_message_bytes=size,
         ),
         "milter_setting": _as_toml(milter=list(map(str, milter))),
-        "discarded_names": _discarded_names(),
+        **sieve.values(),
         **_milter_values(_target(milter[0]), owner, actual_group),
         **_spamd_values(_target(spamd[0]), size, mail_user),
         **_unit_values([*spamd, *milter]),
@@ -118,14 +118,8 @@ def _as_toml(**table: object) -> str:
     return "\n".join(f"{key} = {json.dumps(given[key], ensure_ascii=False)}" for key in given)
 
 
-def _discarded_names() -> str:
-    # Sieve ignores the case of ASCII letters only.
-    names = DISCARDED_NAMES | {n.capitalize() for n in DISCARDED_NAMES if not n[0].isascii()}
-    words = ", ".join(f'"{name}"'.replace(" ", "\0") for name in sorted(names))
-    return "\n  ".join(textwrap.wrap(words, 92, break_on_hyphens=False)).replace("\0", " ")
-
-
 def _milter_values(address: Address, owner: str, group: str) -> dict[str, str]:
+    clear = ""
     if isinstance(address, TcpAddress):
         postfix, sendmail, prepare = f"inet:{address}", f"inet:{address.port}@{address.host}", ""
     else:
@@ -133,8 +127,15 @@ def _milter_values(address: Address, owner: str, group: str) -> dict[str, str]:
         prepare = f"# The user postfix must be able to write to {address.path}; see socket_group.\n"
     if address == _POSTFIX_SOCKET:
         # The setgid bit gives the socket its group, which the daemon then need not be in.
-        prepare = f"install -d -o {owner} -g {group} -m 2750 {os.path.dirname(address[0])}\n"
-    return {"postfix_address": postfix, "sendmail_address": sendmail, "prepare_socket": prepare}
+        folder = os.path.dirname(address[0])
+        prepare = f"install -d -o {owner} -g {group} -m 2750 {folder}\n"
+        clear = f"\n#   rm -r {folder}"
+    return {
+        "postfix_address": postfix,
+        "sendmail_address": sendmail,
+        "prepare_socket": prepare,
+        "clear_socket": clear,
+    }
 
 
 def _spamd_values(address: Address, size: int, mail_user: str | None) -> dict[str, str]:
