@@ -4,7 +4,7 @@ from spamfilter.errors import NotMailError
 from spamfilter.mail import header
 from spamfilter.mail.patterns import lazy
 
-_FROM_DOVECOT = "copy the mail to a Maildir with 'doveadm backup', or use 'spamfilter imap train'"
+_FROM_DOVECOT = "copy the mail to a plain Maildir with 'doveadm backup', or use 'imap train'"
 _DECRYPT, _UNPACK = "decrypt it first", "unpack it first"
 _PGP = ("encrypted with OpenPGP", "decrypt it first, with 'gpg --decrypt'")
 _LZ4 = ("compressed with LZ4", "decompress it first, with 'lz4 -d'")

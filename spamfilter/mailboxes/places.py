@@ -47,12 +47,14 @@ _MODIFIED_UTF_7 = lazy(r"&([A-Za-z0-9+,]*)-")  # RFC 3501 section 5.1.3
 # Joiners, direction marks, and the dot that casefolding leaves of a Turkish İ.
 _UNSEEN = lazy("[\u200b-\u200f\u202a-\u202e\u0307]")
 _GAPS = lazy(r"[\s\d_.,:;!#+*=~@()\[\]-]+")
+_NUMBER = lazy(r"\d+")
 _CAMEL_HUMP = lazy(r"(?<=[a-z])(?=[A-Z])")
 _SPAM_WORD = f"(?:{'|'.join(names.SPAM_WORDS)})"
 _SPAM_ENDING = f"(?:{'|'.join(names.SPAM_ENDINGS)})"
 _SPAM_HOLDER = lazy(f"{_SPAM_WORD} ?{_SPAM_ENDING}")
 _ENDS_IN_SPAM_WORD = lazy(rf"{_SPAM_WORD}{_SPAM_ENDING}?\b")
-_FILE_ENDINGS = frozenset({"mbox", "mbx", "sbd", "gz", "bz2", "xz", "zst"})
+_FILE_ENDINGS = frozenset({"mbox", "mbx", "sbd", "gz", "bz", "xz", "zst"})
+"""Without their digits."""
 
 
 def strongest(roles: Iterable[Role]) -> Role:
@@ -73,8 +75,13 @@ def of_path(path: Iterable[str], parent: Role = Role.OTHER) -> Role:
 
 def of_folder(name: str, parent: Role = Role.OTHER) -> Role:
     """Read a name on disk, such as `Junk`, `.INBOX.Spam` or `Trash.mbox`."""
-    name = readable(name)
-    steps = [step for step in name.split(".") if step and step.lower() not in _FILE_ENDINGS]
+    # A folder of a million numbered files then costs one reading.
+    return _of_dotted(_NUMBER.sub("0", readable(name) if "&" in name else name), parent)
+
+
+@lru_cache(maxsize=1024)
+def _of_dotted(name: str, parent: Role) -> Role:
+    steps = [step for step in name.split(".") if step and plain(step) not in _FILE_ENDINGS]
     # Some names have a dot of their own.
     return of_path([name] if plain(name) in _known() else steps, parent)
 

@@ -64,9 +64,10 @@ Listed = MailFile | UnreadableError | Ignored
 
 def unreadable(path: str, error: OSError) -> UnreadableError:
     """Describe a path that cannot be opened."""
-    return UnreadableError(
-        f"cannot read {path} ({error.strerror or error}); check the path and its permissions"
-    )
+    remedy = "check the path and its permissions"
+    if error.errno == errno.ENAMETOOLONG:
+        remedy = "move the folder higher up"
+    return UnreadableError(f"cannot read {path} ({error.strerror or error}); {remedy}")
 
 
 class _Folder(NamedTuple):

@@ -19,7 +19,7 @@ FOLDERS = {
     Role.DISCARDED: ".Trash|Deleted Items|.Drafts|.Trash.Junk|Papierkorb|Trash-1|Old trash|Koš"
     "|Kuka|Papirkurv|Çöp kutusu|Κάδος απορριμμάτων|Roskakori|Thùng rác|.Sent.Trash",
     Role.SENT: ".Sent|.INBOX.Sent|Sent Items|sent-mail-2025|.Sent.Work|Gesendet|.Archive.Sent",
-    Role.INBOX: "INBOX|Inbox.mbox|Posteingang|.maildir",
+    Role.INBOX: "INBOX|Inbox.mbox.bz2|Posteingang|.maildir",
     Role.ARCHIVE: ".Archive|.Archives.2025|not-spam|NotJunk",
     Role.OTHER: ".Lists.spamassassin-users|Junkyard|Bulk orders|.INBOX.Shops|.Archive.Odd|Kos"
     "|Sentry|Consent|Sent by Anna|Binder",
