@@ -15,9 +15,6 @@ from spamfilter.mailboxes.labelling import Labelled
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.rules import Skip
 
-_STAND_IN_MESSAGES = 200
-"""Of each class: enough to tell a folder of spam, and learned in a fraction of a second."""
-
 
 class Screen:
     """Classifies a sample of each such folder.
@@ -80,10 +77,10 @@ class Screen:
         for message, is_given in self._preview:
             label = message.label
             is_known = isinstance(label, Label) and (is_given or not _is_guess(message))
-            if is_known and taught[Label(label)] < _STAND_IN_MESSAGES:
+            if is_known and taught[Label(label)] < rules.STAND_IN_MESSAGES:
                 taught[Label(label)] += 1
                 yield Lesson(message.mail.raw, label)
-            if taught.total() == len(Label) * _STAND_IN_MESSAGES:
+            if taught.total() == len(Label) * rules.STAND_IN_MESSAGES:
                 return
 
 

@@ -20,8 +20,6 @@ SAMPLE_BYTES = 1 << 16
 """Of each message in a sample: enough to judge it by, without its attachments."""
 SURVEYED_HEADERS = 500
 """Of a folder's latest messages, to see where our spam verdict goes."""
-STAND_IN_MESSAGES = 200
-"""Of each class: enough to tell a folder of spam, and learned in a fraction of a second."""
 
 
 def has_read_marks(server: Server, folders: Iterable[Opened]) -> bool:
@@ -49,7 +47,7 @@ class Screen:
     def note(self, lessons: Iterable[Lesson]) -> None:
         """Keep lessons for the temporary model, until there are enough of their class."""
         for lesson in lessons:
-            if len(kept := self._lessons[lesson.label]) < STAND_IN_MESSAGES:
+            if len(kept := self._lessons[lesson.label]) < rules.STAND_IN_MESSAGES:
                 kept.append(lesson._replace(raw=lesson.raw[:SAMPLE_BYTES]))
 
     def is_full_of_spam(self, folder: Folder) -> bool:

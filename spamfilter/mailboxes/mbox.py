@@ -3,6 +3,7 @@
 The standard `mailbox` module needs a seekable file, and splits at any line that starts `From `.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 from spamfilter.mail import header
@@ -24,9 +25,16 @@ _CONTENT_LENGTH = lazy(rb"\n(?i:content-length):[ \t]*(\d{1,12})\s")
 _QUOTED_FROM = lazy(rb"\n>(?=>*From )")
 
 
-def split(chunks: Iterable[bytes], max_message_bytes: int) -> Iterator[bytes]:
-    """Yield each message with its envelope. Of a longer one, only about the limit is kept."""
-    window = _Window(iter(chunks), max_message_bytes)
+def split(
+    chunks: Iterable[bytes], max_message_bytes: int, *, has_bom: bool = False
+) -> Iterator[bytes]:
+    """Yield each message with its envelope. Of a longer one, only about the limit is kept.
+
+    A file that `has_bom` at its start may have been joined from several. In any other, a `From `
+    behind a byte-order mark is a sender's: delivery does not quote it, and it would start a
+    message with whatever marks the sender likes.
+    """
+    window = _Window(iter(chunks), max_message_bytes, has_bom)
     while window.fill(1):
         end = window.declared_end(window.next_separator())
         quoted = bytes(memoryview(window.data)[:end])
@@ -37,9 +45,9 @@ def split(chunks: Iterable[bytes], max_message_bytes: int) -> Iterator[bytes]:
 class _Window:
     """The stream from the start of the current message."""
 
-    def __init__(self, chunks: Iterator[bytes], limit: int) -> None:
+    def __init__(self, chunks: Iterator[bytes], limit: int, has_bom: bool) -> None:
         self.data = bytearray()
-        self._chunks, self._limit = chunks, limit
+        self._chunks, self._limit, self._has_bom = chunks, limit, has_bom
 
     def fill(self, size: int) -> bool:
         while len(self.data) < size and (chunk := next(self._chunks, None)) is not None:
@@ -50,6 +58,8 @@ class _Window:
         data, searched = self.data, 0
         while True:
             for separator in _SEPARATOR.finditer(data, searched):
+                if not self._may_start_at(separator.end()):
+                    continue
                 # A patch pasted into a message starts like one of a series.
                 if not _GIT_ENVELOPE.match(data, separator.end()) or _GIT_ENVELOPE.match(data):
                     return separator.end()
@@ -58,6 +68,9 @@ class _Window:
             if not self.fill(len(data) + 1):
                 return len(data)
 
+    def _may_start_at(self, offset: int) -> bool:
+        return self._has_bom or not self.data.startswith(BOM_UTF8, offset)
+
     def declared_end(self, separator: int) -> int:
         """Follow a Content-Length past the separator, if it leads to another or to the end."""
         blank = header.BLANK_LINE.search(self.data, 0, separator)
@@ -65,5 +78,5 @@ class _Window:
         if blank and length and separator < (end := blank.end() + int(length[1])) <= self._limit:
             self.fill(end + _LONGEST_SEPARATOR_BYTES)
             if end <= len(self.data) and (after := _AFTER_CONTENT.match(self.data, end)):
-                return after.end()
+                return after.end() if self._may_start_at(after.end()) else separator
         return separator

@@ -161,7 +161,9 @@ def _messages(chunks: Iterator[bytes], file: MailFile, is_named: bool) -> Iterat
             "leave it out, or pipe plain text to standard input"
         )
     elif header.envelope_length(opening) and file.may_be_mbox():
-        yield from _mbox_messages(chain([opening], chunks), file, is_named)
+        has_bom = first.startswith(codecs.BOM_UTF8)
+        raws = mbox.split(chain([opening], chunks), MAX_MESSAGE_BYTES, has_bom=has_bom)
+        yield from _mbox_messages(raws, file, is_named)
     else:
         raw, marks = _joined(chain([first], chunks)), file.marks
         if file.in_maildir and file.path.endswith(".eml"):  # Thunderbird's has no flags in names
@@ -178,8 +180,7 @@ def _joined(chunks: Iterable[bytes]) -> bytes:
     return kept.getvalue()
 
 
-def _mbox_messages(chunks: Iterator[bytes], file: MailFile, is_named: bool) -> Iterator[Found]:
-    raws = mbox.split(chunks, MAX_MESSAGE_BYTES)
+def _mbox_messages(raws: Iterator[bytes], file: MailFile, is_named: bool) -> Iterator[Found]:
     opening = list(islice(raws, 2))
     role = file.role if is_named else places.of_folder(os.path.basename(file.path), file.role)
     # Delivery agents put an envelope on single messages too.

@@ -14,6 +14,8 @@ from spamfilter.mailboxes.places import Role
 
 SAMPLE_MESSAGES = 40
 """So many of a folder's messages are classified to tell whether it is full of spam."""
+STAND_IN_MESSAGES = 200
+"""Of each class, for a model that judges until the user's is trained: learned within a second."""
 FEWEST_SPAM = 3
 """One or two may well be the model's mistakes, which it most needs to learn."""
 _SLACK_SECONDS = 86_400

@@ -101,6 +101,12 @@ def test_a_pasted_patch_is_part_of_its_message_but_a_series_is_an_mbox():
     assert len(read(write("series", patch * 3))) == 3
 
 
+def test_a_byte_order_mark_hides_an_envelope_only_where_files_were_joined():
+    marked = b"\xef\xbb\xbf" + ENVELOPE
+    assert len(read(write("joined", marked + RAWS[0] + marked + RAWS[1]))) == 2
+    assert len(read(write("delivered", as_mbox([RAWS[0] + marked + RAWS[1]])))) == 1
+
+
 def test_loops_and_pipes_in_a_folder_do_not_hang():
     folder("plain", RAWS[:1])
     os.symlink(".", "plain/loop")
