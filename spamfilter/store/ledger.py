@@ -267,7 +267,7 @@ class Ledger:
 
     def lightest_first(self, label: Label) -> list[Row]:
         """List a class in the order of pruning. An error that was doubted counts as weight."""
-        order = "ORDER BY header_weight + content_weight + 2 * error NULLS LAST, identity DESC"
+        order = "ORDER BY error IS NULL, header_weight + content_weight + 2 * error, identity DESC"
         return [
             _row(row) for row in self._run(f"SELECT {_ROW} {_KEPT} {order}", (self.user, label))
         ]
