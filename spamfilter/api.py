@@ -189,6 +189,8 @@ class Filter:
             if dry_run:
                 deque(news, maxlen=0)
             else:
+                if self._model.user:
+                    self._site.store_cap()
                 learning.commit(self._model, news, jobs)
 
     def forget(self, raw: bytes | str) -> bool:

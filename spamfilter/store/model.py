@@ -102,6 +102,15 @@ class Model:
         if settle:
             self._refit_while_due(update.added)
 
+    def store_cap(self) -> None:
+        """Apply a newly given cap. Each update of the site does so too, but none of a user's."""
+        if self._max_megabytes:
+            with self.folder.reading() as ledger:
+                stored = ledger.state() if ledger else State()
+            if stored.max_megabytes != self._max_megabytes:
+                with self.update():
+                    pass
+
     def _refit_while_due(self, added: list[int]) -> None:
         """Refit outside the write lock, so that others go on learning."""
         is_due = balance.refit_is_due(self._state)

@@ -85,6 +85,15 @@ def test_users_take_no_room_from_the_site(location):
         assert model.status().pruned == {"ham": 0, "spam": 0}
 
 
+def test_a_cap_that_is_given_beside_a_user_is_the_sites(store):
+    lesson = ("--user", "pat", "--max-size", 64, "--spam", "-")
+    assert report("train", *lesson, "--dry-run", stdin=SPAM[0])
+    assert report("status")["max_size_bytes"] == 256_000_000
+    assert report("train", *lesson, stdin=SPAM[0])
+    assert report("status")["max_size_bytes"] == 64_000_000
+    assert_counts_equal_ledger(store)
+
+
 def test_a_random_sample_outlives_a_flood_of_hard_mail(location):
     hard = mails("ham", 2400, first=10_000)  # under both labels, so all of it weighs
     with Filter(location, max_megabytes=25) as model:
