@@ -1,26 +1,20 @@
 """Export a whole model, with users and IMAP journal, and import it into either kind of store."""
 
 import os
-import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from spamfilter.durability import sync_folder
-from spamfilter.errors import ModelBusyError, ModelError, OutputError, UsageError
-from spamfilter.store import database, journal, portable, table, transfer
+from spamfilter.errors import ModelError, OutputError, UsageError
+from spamfilter.store import creation, database, journal, portable, revision, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.portable import Message, Summary
 from spamfilter.store.records import State
 
 Lines = Iterator[portable.Line]
-
-_DRAFT_PREFIX = "ledger.import-"
 
 
 def export(folder: Folder, file: BinaryIO) -> None:
@@ -50,56 +44,21 @@ def _lines(site: Ledger) -> Lines:
 def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
     """Make the model equal to an export: wholly, or not at all."""
     lines = portable.read(file)
-    for killed in folder.path.glob(f"{_DRAFT_PREFIX}*"):
-        shutil.rmtree(killed, ignore_errors=True)
     if type(folder) is Folder and not folder.exists():  # a shared model is more than its folder
-        with database.explained(folder.path, "write"):
-            _create(folder.path, lines)
+        with database.explained(folder.path, "write"), creation.creating(folder.path) as draft:
+            accounts = _fill(*draft, lines)
+        journal.restore(folder.path, accounts)
         return
+    creation.remove_abandoned_drafts(folder.path)
     with folder.writing(erase=True) as ledger:
         if not replace and next(transfer.records(ledger.connection), None):
             raise UsageError(
                 f"the model in {folder.name} is not empty; add --replace, or name another --model"
             )
         transfer.clear(ledger.connection)
+        revision.begin_anew(ledger)
         journal.restore(folder.path, _fill(folder.path, ledger, lines))
         database.shrink(ledger.connection)
-
-
-def _create(path: Path, lines: Lines) -> None:
-    """Build a new model aside, so that a refusal leaves none, and move it into place."""
-    was_missing = not path.exists()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        with TemporaryDirectory(dir=path, prefix=_DRAFT_PREFIX) as name:
-            database.create(draft := Path(name))
-            with closing(sqlite3.connect(draft / database.LEDGER_NAME)) as connection:
-                # Nobody reads it yet, and through a log every page would be written twice.
-                connection.execute("PRAGMA journal_mode = MEMORY")
-                with connection:
-                    accounts = _fill(draft, Ledger(connection), lines)
-                connection.execute("PRAGMA journal_mode = WAL")
-            _move_model(draft, path)
-            journal.restore(path, accounts)
-    except BaseException:
-        if was_missing:
-            with suppress(OSError):  # another process may have begun to use it
-                path.rmdir()
-        raise
-
-
-def _move_model(draft: Path, path: Path) -> None:
-    try:
-        os.link(draft / database.LEDGER_NAME, path / database.LEDGER_NAME)
-    except FileExistsError:
-        raise ModelBusyError(
-            f"another process has just created the model in {path}; "
-            "import again with --replace, or name another --model"
-        ) from None
-    for file in draft.iterdir():
-        if file.name != database.LEDGER_NAME:
-            file.replace(path / file.name)
-    sync_folder(path)
 
 
 def _fill(path: Path, ledger: Ledger, lines: Lines) -> list[journal.Line]:

@@ -2,12 +2,12 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError, cause_of
+from spamfilter.store import wal
 
 LEDGER_NAME = "ledger.sqlite3"
 FORMAT_VERSION = 2
@@ -16,9 +16,7 @@ APPLICATION_ID = int.from_bytes(b"spmf")
 BUSY_TIMEOUT_SECONDS = 600
 """How long one trainer waits for another; a refit of a full model takes seconds."""
 MAX_LOG_BYTES = 3_000_000
-"""A longer write-ahead log is emptied after the commit, if no reader is in the way."""
-ERASING_SECONDS = 5
-"""How long forgetting waits for readers of the log. After that, it goes with the last of them."""
+"""The room under the cap that is left for the write-ahead log."""
 
 _CONTACTS = "contacts (id INTEGER, contact INTEGER, PRIMARY KEY (id, contact)) WITHOUT ROWID"
 _ADDED_IN_FORMAT_2 = (
@@ -28,7 +26,7 @@ _ADDED_IN_FORMAT_2 = (
 )
 # SQLite looks in an attached database last, so this serves only until a writer upgrades the file.
 _STAND_IN_FOR_FORMAT_1 = f"ATTACH ':memory:' AS stand_in; CREATE TABLE stand_in.{_CONTACTS};"
-_SCHEMA = f"""
+SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
@@ -59,12 +57,11 @@ CREATE INDEX ahead_of_table ON messages (id)
     WHERE header_weight != header_in_table OR content_weight != content_in_table;
 {";".join(_ADDED_IN_FORMAT_2)};
 COMMIT;
-PRAGMA journal_mode = WAL;
 """
 _SESSION = """
 PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON; -- text can be rebuilt from n-gram hashes
-PRAGMA wal_autocheckpoint = 500;
+PRAGMA wal_autocheckpoint = 0; -- each writer empties the log itself
 PRAGMA cache_size = -256; -- kB. A hook reads each page once, and fresh memory is slow.
 """
 
@@ -73,7 +70,7 @@ def damaged(folder: Path, cause: object) -> ModelFormatError:
     """Describe a model that cannot be understood."""
     return ModelFormatError(
         f"the model in {folder} is damaged ({cause}); "
-        "restore it from a backup, or move the folder away and train again"
+        "move the folder away, and then import a backup or train again"
     )
 
 
@@ -83,10 +80,9 @@ def explained(folder: Path, action: str) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.DatabaseError) as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+        if wal.is_damage(error):
             raise damaged(folder, error) from error
-        if code == sqlite3.SQLITE_BUSY:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
             raise ModelBusyError(
                 f"another process is holding the model in {folder}; try again when it has finished"
             ) from error
@@ -99,54 +95,102 @@ def explained(folder: Path, action: str) -> Iterator[None]:
 class LedgerFile:
     """A connection that follows its file, also when that is replaced or only readable."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, wait_seconds: float) -> None:
+        self.path = folder / LEDGER_NAME
         self._folder = folder
-        self._path = os.fspath(folder / LEDGER_NAME)
+        self._wait_seconds = wait_seconds
         self._connection: sqlite3.Connection | None = None
         self._is_frozen = False
-        self._opened_as: object = None
+        self._opened_as: tuple[int, ...] = ()
 
     def connection(self) -> sqlite3.Connection | None:
-        """Connect, or return None if nothing has been learned here. Creates no model."""
+        """Connect, or return None if nothing has been learned here. Creates no model.
+
+        SQLite does not notice a backup that is copied over its file. So any change to the file
+        gets a new connection, which costs far less than loading the change does.
+        """
         try:
-            if self._connection is None or self._opened_as != self._signature():
+            if self._connection is None or self._is_outdated(self._connection):
                 self._open()
         except FileNotFoundError:
-            self.close()
+            self._disconnect()
         return self._connection
+
+    @property
+    def is_writable(self) -> bool:
+        """We have the rights to change the file."""
+        return os.access(self._folder, os.W_OK) and os.access(self.path, os.W_OK)
 
     def thaw(self) -> None:
         """Try again for a connection that can write, as there may be room or rights by now."""
         if self._is_frozen:
-            self.close()
+            self._disconnect()
 
     def close(self) -> None:
         """Release the file."""
+        # Closing applies the log, which must not happen to a file that has just been replaced.
+        with suppress(OSError, sqlite3.DatabaseError, ModelError):
+            if self._connection and wal.size_bytes(self.path) > 0:
+                self.connection()
+        self._disconnect()
+
+    @contextmanager
+    def unreplaced(self) -> Iterator[None]:
+        """Fail a write transaction if its file is deleted or replaced before the block ends."""
+        # Only a checkpoint may write to the file, and an empty log has none to come.
+        is_settled = wal.size_bytes(self.path) <= 0
+
+        def identity() -> tuple[int, int] | None:
+            with suppress(FileNotFoundError):
+                found = os.stat(self.path)
+                return found.st_ino, found.st_mtime_ns if is_settled else 0
+            return None
+
+        before = identity()
+        yield
+        if not before or before[0] != self._opened_as[0] or identity() != before:
+            raise ModelBusyError(
+                f"the model in {self._folder} was replaced or deleted during training; train again"
+            )
+
+    def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection = None
 
-    def _signature(self) -> object:
-        found = os.stat(self._path)
-        return (found.st_ino, self._is_frozen and (found.st_mtime_ns, _log_bytes(self._folder)))
+    def _is_outdated(self, connection: sqlite3.Connection) -> bool:
+        return self._opened_as != self._signature() and not connection.in_transaction
+
+    def _signature(self) -> tuple[int, ...]:
+        return (*wal.signature(self.path), self._is_frozen and wal.size_bytes(self.path))
 
     def _open(self) -> None:
-        self.close()
-        # SQLite reads a WAL database through two side files. Where they are absent no trainer is
-        # at work and the main file is whole, so a read-only model can do without them.
-        writable = os.access(self._folder, os.W_OK) and os.access(self._path, os.W_OK)
+        inode, size, _ = wal.signature(self.path)
+        if not size:  # perhaps a copy has just begun, and SQLite would delete the log that we share
+            raise damaged(self._folder, f"{LEDGER_NAME} is empty")
+        if self._opened_as[:1] != (inode,):
+            self._disconnect()  # first, as it takes this process's locks on the log with it
         try:
-            self._open_as(is_frozen=not writable and _log_bytes(self._folder) < 0)
+            self._open_as(is_frozen=self._must_do_without_log())
         except sqlite3.OperationalError as error:
-            # So can a full disk.
-            if "SHM" not in error.sqlite_errorname or _log_bytes(self._folder) > 0:
+            # A full disk has no room for the log's index.
+            if "SHM" not in error.sqlite_errorname or wal.size_bytes(self.path) > 0:
                 raise
             self._open_as(is_frozen=True)
 
+    def _must_do_without_log(self) -> bool:
+        """Overrule a foreign log, or tell that we lack the rights to do so or to begin a log."""
+        if not self.is_writable:
+            return wal.size_bytes(self.path) < 0 or wal.is_foreign(self.path)
+        while wal.is_foreign(self.path):
+            wal.overrule(self.path)
+        return False
+
     def _open_as(self, *, is_frozen: bool) -> None:
-        self._is_frozen = is_frozen
-        self._opened_as = self._signature()
-        connection = _connect(Path(self._path), "immutable=1" if is_frozen else "mode=rw")
+        self._is_frozen, self._opened_as = is_frozen, self._opened_as[:1]
+        signature = self._signature()
+        mode = "immutable=1" if is_frozen else "mode=rw"
+        connection = wal.connect(self.path, mode, self._wait_seconds)
         try:
             if _checked_format(connection, self._folder) == 1:
                 connection.executescript(_STAND_IN_FOR_FORMAT_1)
@@ -154,23 +198,8 @@ class LedgerFile:
         except BaseException:
             connection.close()
             raise
-        self._connection = connection
-
-
-def create(folder: Path) -> None:
-    """Make an empty model, closed to other users, unless another process just has."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Built aside, so that a ledger without its schema can only be a damaged one.
-    draft = folder / f"{LEDGER_NAME}.{os.urandom(4).hex()}.draft"
-    try:
-        draft.touch(mode=0o600, exist_ok=False)
-        with closing(_connect(draft, "mode=rw")) as connection:
-            connection.executescript(_SCHEMA)
-        with suppress(FileExistsError):
-            os.link(draft, folder / LEDGER_NAME)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+        self._disconnect()  # only now, or SQLite would delete the log and begin another
+        self._connection, self._opened_as = connection, signature
 
 
 def format_of(connection: sqlite3.Connection) -> int:
@@ -199,29 +228,6 @@ def shrink(connection: sqlite3.Connection) -> None:
         connection.execute("PRAGMA incremental_vacuum(1)")
 
 
-def empty_log(connection: sqlite3.Connection, folder: Path, *, surely: bool) -> None:
-    """Empty the write-ahead log, which holds old copies of rows: `surely`, or if it is long."""
-    if not surely and _log_bytes(folder) <= MAX_LOG_BYTES:
-        return
-    deadline = time.monotonic() + ERASING_SECONDS * surely
-    # SQLite's own waiting for readers would hold up all trainers.
-    connection.execute("PRAGMA busy_timeout = 0")
-    try:
-        query = "PRAGMA wal_checkpoint(TRUNCATE)"
-        while connection.execute(query).fetchone()[0] and time.monotonic() < deadline:
-            time.sleep(0.02)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1_000}")
-
-
-def _log_bytes(folder: Path) -> int:
-    """Return -1 if there is no log."""
-    try:
-        return os.stat(f"{folder}/{LEDGER_NAME}-wal").st_size
-    except FileNotFoundError:
-        return -1
-
-
 def structural_fault(connection: sqlite3.Connection) -> str | None:
     """Read the whole file, and name the first thing that cannot be."""
     [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
@@ -232,16 +238,6 @@ def structural_fault(connection: sqlite3.Connection) -> str | None:
         " WHERE size != coalesce(length(hashes), 0)"
     )
     return "a message has lost its features" if mismatch.fetchone() else None
-
-
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(
-        f"{path.as_uri()}?{mode}",
-        uri=True,
-        timeout=BUSY_TIMEOUT_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-    )
 
 
 def _checked_format(connection: sqlite3.Connection, folder: Path) -> int:

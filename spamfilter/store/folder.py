@@ -2,24 +2,31 @@
 
 import fcntl
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spamfilter.errors import ModelError
-from spamfilter.store import database, table
+from spamfilter.store import database, revision, table, wal
 from spamfilter.store.ledger import Ledger, Row
 from spamfilter.store.records import SITE
+
+EMPTYING_SECONDS, ERASING_SECONDS = 0.02, 5
+"""How long a commit waits for the readers of the write-ahead log, and how long forgetting does.
+After that the log is left to the next commit or `sync`, or to the last process that closes it."""
 
 
 class Folder:
     """Opens the ledger when there is one. Only `writing` creates it."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], wait_seconds: float = database.BUSY_TIMEOUT_SECONDS
+    ) -> None:
         self.path = Path(os.path.expanduser(path)).absolute()
         self.name = str(self.path)
         """The model's location as it may be shown."""
-        self._file = database.LedgerFile(self.path)
+        self._file = database.LedgerFile(self.path, wait_seconds)
         self.exists()  # a broken model fails here, not at its first use
 
     def exists(self) -> bool:
@@ -32,7 +39,10 @@ class Folder:
         self._file.close()
 
     def sync(self) -> None:
-        """Fetch what other hosts have learned. A folder of its own has none."""
+        """Bring the ledger's file up to date: here, with a log that readers were in the way of."""
+        with suppress(ModelError), database.explained(self.path, "write"):  # reading needs no more
+            if (connection := self._file.connection()) and self._file.is_writable:
+                wal.empty(connection, self._file.path, 0)
 
     def version(self, user: bytes) -> object:
         """Return what differs after any commit, and from the site's for a user with a layer."""
@@ -62,19 +72,25 @@ class Folder:
         with database.explained(self.path, "write"):
             self._file.thaw()
             if not self._file.connection():
-                database.create(self.path)
+                _create(self.path)
             if not (connection := self._file.connection()):
                 raise ModelError(f"the model in {self.path} vanished as it was created; try again")
             connection.execute("PRAGMA cache_size = -4000")  # kB: the indexes of a full model
             ledger = Ledger(connection, user)
-            with ledger.transaction(writing=True):
+            with ledger.transaction(writing=True), self._file.unreplaced():
+                wal.mark(ledger, self._file.path)
+                revision.advance(ledger)
                 database.upgrade(connection)
                 yield ledger
             if table.leftovers(self.path, ledger):
                 with ledger.transaction(writing=True):
                     for path in table.leftovers(self.path, ledger):
                         path.unlink(missing_ok=True)
-            database.empty_log(connection, self.path, surely=erase)
+            if erase:
+                wal.empty(connection, self._file.path, ERASING_SECONDS)
+            else:
+                with suppress(sqlite3.OperationalError):  # the change is durable in the log
+                    wal.empty(connection, self._file.path, EMPTYING_SECONDS)
 
     @contextmanager
     def refitting(self, *, wait: bool) -> Iterator[bool]:
@@ -85,6 +101,13 @@ class Folder:
                 yield _lock(descriptor, wait=wait)
             finally:
                 os.close(descriptor)
+
+
+def _create(path: Path) -> None:
+    from spamfilter.store import creation  # noqa: PLC0415 - hooks need not load it
+
+    with suppress(creation.AlreadyCreatedError), creation.creating(path):
+        pass
 
 
 def _lock(descriptor: int, *, wait: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.textbook import Textbook
+from spamfilter.store import revision
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 
@@ -14,10 +15,14 @@ class Recount:
         self._method = method
         self._textbook = Textbook(method)
         self._last_id = 0
+        self._revision: revision.Revision | None = None
 
     def latest(self) -> Textbook:
         """Return the model for the latest commit. The first call reads the whole ledger."""
         with self._folder.reading() as ledger:
+            earlier, self._revision = self._revision, revision.of(ledger) if ledger else None
+            if earlier and (not self._revision or self._revision.replaces(earlier)):
+                self._textbook, self._last_id = Textbook(self._method), 0
             if ledger:
                 self._catch_up(ledger)
         return self._textbook

@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spamfilter.errors import ModelUnavailableError, SettingsError
-from spamfilter.store import database, table, transfer
+from spamfilter.store import database, revision, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _URL = re.compile(r"postgres(?:ql)?://(?:([^:@/]*)(?::[^@/]*)?@)?([^@]*)")
 _SECRET = re.compile(r"(?<=[?&])\w*password=[^&]*&?")
 _COMMIT = "commit"
+COPY_WAIT_SECONDS = 45
+"""How long a process waits for another on its host, which may be waiting for the database."""
 
 _WATCH = [
     "CREATE TEMP TABLE IF NOT EXISTS changed (user, identity, whole)",
@@ -63,7 +65,8 @@ class SharedFolder(Folder):
 
     def __init__(self, url: str, copies: str | os.PathLike[str]) -> None:
         name = without_password(url)
-        super().__init__(os.path.join(copies, hashlib.sha256(os.fsencode(name)).hexdigest()[:16]))
+        copy = os.path.join(copies, hashlib.sha256(os.fsencode(name)).hexdigest()[:16])
+        super().__init__(copy, COPY_WAIT_SECONDS)
         self.name, self._url = name, url
         with self.reading() as ledger:
             has_copy = ledger and ledger.note(_COMMIT)
@@ -89,6 +92,7 @@ class SharedFolder(Folder):
 
     def sync(self) -> None:
         """Fetch what other hosts have learned, but never trade a model for an empty database."""
+        super().sync()
         with self.reading() as ledger:
             commit, is_taught = (ledger.note(_COMMIT), ledger.users()) if ledger else ("", [])
         if commit == self._database.latest():
@@ -125,6 +129,7 @@ class SharedFolder(Folder):
         # The copy is new, or very old, or the database was restored from a backup.
         if is_outdated := not since:
             transfer.clear(connection)
+            revision.begin_anew(ledger)
         for user, identity, record in self._database.messages(since):
             if record is None or record.features is not None:
                 is_outdated |= transfer.drop(connection, user, identity)

@@ -7,10 +7,11 @@ import numpy as np
 
 from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.verdict import Label
-from spamfilter.store import balance, database, table
+from spamfilter.store import balance, database, revision, table
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import State
+from spamfilter.store.revision import Revision
 
 
 class Status(NamedTuple):
@@ -38,11 +39,17 @@ class Status(NamedTuple):
     format_version: int = database.FORMAT_VERSION
     sent: int = 0
     """Those of the ham that the user sent, whose recipients are never called spam."""
+    revision: Revision | None = None
+    """None until training creates the model."""
 
     @property
     def is_trained(self) -> bool:
         """Learned mail decides alone."""
         return self.own_share == 1
+
+    def replaces(self, earlier: "Status") -> bool:
+        """Tell whether a backup or another model has taken the place of the earlier one."""
+        return bool(self.revision and earlier.revision and self.revision.replaces(earlier.revision))
 
 
 def status(folder: Folder, user: bytes) -> Status:
@@ -67,6 +74,7 @@ def status(folder: Folder, user: bytes) -> Status:
             if ledger
             else database.FORMAT_VERSION,
             sent=own.sent,
+            revision=revision.of(ledger) if ledger else None,
         )
 
 

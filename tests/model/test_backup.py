@@ -135,6 +135,21 @@ def test_an_import_yields_to_a_model_that_is_created_meanwhile(original, locatio
     assert os.listdir(location) == ["ledger.sqlite3"]
 
 
+@pytest.mark.parametrize("is_second_sound", [False, True])
+def test_of_two_imports_into_a_new_model_exactly_one_succeeds(original, location, is_second_sound):
+    export = exported(original)
+    with subprocess.Popen([*COMMAND, "import"], stdin=-1, stdout=-1, stderr=-1) as first:
+        first.stdin.write(export[:1000])
+        first.stdin.flush()
+        wait_for(lambda: any(location.glob("*/ledger.sqlite3")))
+        second = spamfilter("import", stdin=export if is_second_sound else export[:-200])
+        first.communicate(export[1000:])
+    assert (first.returncode, second.returncode) == ((75, 0) if is_second_sound else (0, 65))
+    assert all(path.is_file() for path in location.iterdir())
+    with Filter(location) as model:
+        assert scores(model) == scores(original)
+
+
 VALUES = st.none() | st.integers() | st.text() | st.binary().map(lambda b: b64encode(b).decode())
 
 

@@ -23,7 +23,7 @@ from support import (
 )
 
 from spamfilter import Filter, Lesson
-from spamfilter.store import balance, database, table
+from spamfilter.store import balance, table, wal
 from spamfilter.store.ledger import Ledger
 
 HAM, SPAM = mails("ham", 90), mails("spam", 90)
@@ -65,7 +65,7 @@ def child():
     [
         (Ledger, "insert", 70),
         (Ledger, "save_state", 2),
-        (database, "empty_log", 2),
+        (wal, "empty", 3),
         (balance, "refit", 1),
         (Ledger, "replace_weighings", 1),
         (table, "_write", 1),
@@ -204,7 +204,7 @@ def test_an_idle_model_is_readable_on_a_disk_without_room(location):
 
 
 def test_a_slow_reader_does_not_stop_forgetting(location, monkeypatch):
-    monkeypatch.setattr(database, "ERASING_SECONDS", 0.1)
+    monkeypatch.setattr("spamfilter.store.folder.ERASING_SECONDS", 0.1)
     with Filter(location) as model, Filter(location) as reader:
         teach(model, ham=HAM[:30], spam=SPAM[:30])
         with reader._folder.reading() as ledger:
