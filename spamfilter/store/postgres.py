@@ -7,9 +7,11 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import LockNotAvailable
 
-from spamfilter.errors import ModelFormatError, ModelUnavailableError, SettingsError
-from spamfilter.store.database import BUSY_TIMEOUT_SECONDS, FORMAT_VERSION
+from spamfilter.errors import ModelBusyError, ModelFormatError, ModelUnavailableError, SettingsError
+from spamfilter.store.connection import Connection
+from spamfilter.store.database import FORMAT_VERSION
 from spamfilter.store.transfer import FACTS, Record
 
 Message = tuple[bytes, bytes, Record | None]
@@ -19,6 +21,8 @@ Summary = tuple[bytes, tuple[str, bytes] | None]
 EMPTY_REVISION = 1
 HISTORY_DAYS = 30
 """Deletions are remembered this long. A host that is further behind fetches everything."""
+LOCK_SECONDS = 40
+"""How long a host waits for another. The server says so before we would take it for silent."""
 STALLED_WRITER_SECONDS = 120
 """After this, a host that holds the lock and says nothing loses it."""
 
@@ -28,17 +32,15 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "30000", "application_name": "spamfilter", "client_encoding": "utf8",
 }  # fmt: skip
 _SESSION = f"""
-SET lock_timeout = '{BUSY_TIMEOUT_SECONDS}s';
 SET idle_in_transaction_session_timeout = '{STALLED_WRITER_SECONDS}s';
 SET tcp_keepalives_idle = 30;
 """
 _CONTACTS = "contacts bigint[] DEFAULT '{}'"
-_UPGRADE = f"ALTER TABLE spamfilter_messages ADD COLUMN IF NOT EXISTS {_CONTACTS}"
-_WHAT_EXISTS = """
-SELECT to_regclass('spamfilter_commits') IS NOT NULL, EXISTS (
-    SELECT FROM pg_attribute
-    WHERE attrelid = to_regclass('spamfilter_messages') AND attname = 'contacts'
-)
+_UPGRADE = f"ALTER TABLE spamfilter_messages ADD COLUMN {_CONTACTS}"
+_HAS_CONTACTS_AND_IS_OURS = """
+SELECT EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = 'contacts'),
+    pg_has_role(relowner, 'USAGE')
+FROM pg_class WHERE oid = 'spamfilter_messages'::regclass
 """
 _SCHEMA = f"""
 SELECT pg_advisory_xact_lock(hashtext('spamfilter schema'));
@@ -69,12 +71,12 @@ CREATE INDEX IF NOT EXISTS spamfilter_deleted ON spamfilter_messages (revision) 
 INSERT INTO spamfilter_commits SELECT {EMPTY_REVISION}, md5(random()::text), {FORMAT_VERSION}
     WHERE NOT EXISTS (SELECT FROM spamfilter_commits);
 """
-_PUT_MESSAGE = f"""
+_PUT_MESSAGE = """
 INSERT INTO spamfilter_messages AS old
-    (user_name, identity, {", ".join(FACTS)}, features, revision, features_revision)
-VALUES ({", ".join(["%s"] * (len(Record._fields) + 2))})
+    (user_name, identity, {names}, features, revision, features_revision)
+VALUES (%s, %s, {places}, %s, %s, %s)
 ON CONFLICT (user_name, identity) DO UPDATE SET
-    {", ".join(f"{name} = excluded.{name}" for name in (*FACTS, "revision"))},
+    ({names}, revision) = ({new_values}, excluded.revision),
     features = coalesce(excluded.features, old.features),
     features_revision = greatest(excluded.features_revision, old.features_revision)
 """
@@ -90,6 +92,7 @@ WITH expired AS (
 DELETE FROM spamfilter_messages
 WHERE label IS NULL AND revision <= (SELECT max(revision) FROM expired)
 """
+_FACTS_OF_FORMAT_1 = FACTS[: FACTS.index("contacts")]
 _REFIT_LOCK = "'spamfilter_commits'::regclass::oid::bigint"
 
 
@@ -105,7 +108,9 @@ class Database:
                 "the model's URL is malformed; check its parameters, and write % as %25"
             ) from None
         self._name = name
-        self._connection: psycopg.Connection[Any] | None = None
+        self._connection: Connection | None = None
+        self._has_contacts = True
+        """Whether this transaction sees the column that format 2 added."""
 
     def close(self) -> None:
         """Disconnect."""
@@ -117,10 +122,7 @@ class Database:
         """Return the token of the last commit."""
         query = "SELECT token, format FROM spamfilter_commits ORDER BY revision DESC LIMIT 1"
         with self._explained():
-            if self._connection and not self._connection.info.transaction_status:
-                with suppress(psycopg.OperationalError):  # finds out if the server has restarted
-                    self._connection.execute("")
-            [(token, version)] = self._open().execute(query)
+            [(token, version)] = self._revived().execute(query)
         if version > FORMAT_VERSION:
             raise ModelFormatError(
                 f"the model in {self._name} has format {version}, newer than this release's "
@@ -130,22 +132,31 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
-        """See one revision. Only writers wait, and only for each other."""
-        with self._explained(), self._open().transaction() as transaction:
-            transaction.connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        """See one revision. Only writers wait, and only for each other.
+
+        A commit that is not acknowledged may still happen. The next fetch then brings it.
+        """
+        with self._explained(), (connection := self._revived()).transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             if writing:
-                transaction.connection.execute("LOCK spamfilter_commits IN EXCLUSIVE MODE")
+                connection.execute("LOCK spamfilter_commits IN EXCLUSIVE MODE")
+            [(self._has_contacts, is_owner)] = connection.execute(_HAS_CONTACTS_AND_IS_OURS)
+            if writing and is_owner and not self._has_contacts:
+                connection.execute(_UPGRADE)
+                self._has_contacts = True
             yield
 
     @contextmanager
     def refitting(self, *, wait: bool) -> Iterator[bool]:
         """Take the turn to refit, and tell whether we have it. It ends with its connection."""
         with self._explained():
-            connection = self._open()
+            connection, is_taken = self._revived(), False
             function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
-            [(is_taken,)] = connection.execute(f"SELECT {function}({_REFIT_LOCK})")
+            with suppress(LockNotAvailable):
+                [(answer,)] = connection.execute(f"SELECT {function}({_REFIT_LOCK})")
+                is_taken = wait or answer
             try:
-                yield wait or is_taken
+                yield is_taken
             finally:
                 with suppress(psycopg.OperationalError):
                     connection.execute("SELECT pg_advisory_unlock_all()")
@@ -163,8 +174,9 @@ class Database:
 
     def messages(self, since: int) -> Iterator[Message]:
         """Yield the messages that changed after a revision, without features that did not."""
+        contacts = "contacts" if self._has_contacts else "'{}'::bigint[]"
         query = (
-            f"SELECT user_name, identity, {', '.join(FACTS)},"
+            f"SELECT user_name, identity, {', '.join(_FACTS_OF_FORMAT_1)}, {contacts},"
             " CASE WHEN features_revision > %(since)s THEN features END"
             " FROM spamfilter_messages WHERE revision > %(since)s"
         )
@@ -187,27 +199,45 @@ class Database:
             " FROM spamfilter_commits RETURNING revision",
             (token, FORMAT_VERSION),
         )
-        rows = (
-            record or (user, identity, *[None] * len(FACTS), b"")
-            for user, identity, record in messages
+        facts = FACTS if self._has_contacts else _FACTS_OF_FORMAT_1
+        statement = _PUT_MESSAGE.format(
+            names=", ".join(facts),
+            places=", ".join(["%s"] * len(facts)),
+            new_values=", ".join(f"excluded.{name}" for name in facts),
         )
-        cursor.executemany(
-            _PUT_MESSAGE, ((*row, revision, 0 if row[-1] is None else revision) for row in rows)
-        )
+        cursor.executemany(statement, (self._row(message, facts, revision) for message in messages))
         cursor.executemany(
             _PUT_STATE, ((user, *(state or (None, None)), revision) for user, state in states)
         )
         cursor.execute(_EXPIRE)
         return token
 
-    def _open(self) -> psycopg.Connection[Any]:
+    def _row(self, message: Message, facts: tuple[str, ...], revision: int) -> tuple[object, ...]:
+        user, identity, record = message
+        if record is None:
+            return user, identity, *[None] * len(facts), b"", revision, revision
+        if record.contacts and not self._has_contacts:
+            raise ModelUnavailableError(
+                f"the database {self._name} has no column for sent mail yet, and only the owner "
+                f"of its tables can add it; train once as that role, or have it run: {_UPGRADE}"
+            )
+        values = (getattr(record, name) for name in facts)
+        features_revision = 0 if record.features is None else revision
+        return user, identity, *values, record.features, revision, features_revision
+
+    def _revived(self) -> Connection:
+        if self._connection:
+            self._connection.close_if_dead()
+        return self._open()
+
+    def _open(self) -> Connection:
         if self._connection is None or self._connection.closed:
-            connection = psycopg.connect(autocommit=True, **self._parameters)
+            connection = Connection.connect(autocommit=True, **self._parameters)
             try:
-                connection.execute(_SESSION)
-                [(has_tables, is_format_2)] = connection.execute(_WHAT_EXISTS)
-                if not is_format_2:
-                    connection.execute(_UPGRADE if has_tables else _SCHEMA)
+                connection.execute(f"{_SESSION} SET lock_timeout = '{LOCK_SECONDS}s'")
+                [(exists,)] = connection.execute("SELECT to_regclass('spamfilter_commits')")
+                if not exists:
+                    connection.execute(_SCHEMA)
             except BaseException:
                 connection.close()
                 raise
@@ -220,6 +250,11 @@ class Database:
             yield
         except psycopg.Error as error:
             self.close()
+            if isinstance(error, LockNotAvailable):
+                raise ModelBusyError(
+                    f"another host is holding the model in {self._name}; "
+                    "try again when it has finished"
+                ) from None
             cause = str(error).partition("\n")[0].rpartition("failed: ")[2]
             raise ModelUnavailableError(
                 f"cannot use the database {self._name} ({cause}); "

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import signal
 import subprocess
+from contextlib import contextmanager, suppress
 from glob import glob
 from itertools import count
 from pathlib import Path
@@ -46,6 +48,18 @@ class Postgres:
         """Stop as a crash would."""
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
 
+    @contextmanager
+    def frozen(self):
+        """Stop all its processes. The kernel still accepts connections and data for them."""
+        first = int((self._folder / "data/postmaster.pid").read_text().split()[0])
+        os.kill(first, signal.SIGSTOP)
+        rest = list(map(int, Path(f"/proc/{first}/task/{first}/children").read_text().split()))
+        try:
+            _signal(rest, signal.SIGSTOP)
+            yield
+        finally:
+            _signal([*rest, first], signal.SIGCONT)
+
     def new_database(self, template="template0"):
         name = f"model{next(self._numbers)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
@@ -63,3 +77,9 @@ class Postgres:
             stdout=subprocess.DEVNULL,
             check=True,
         )
+
+
+def _signal(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
