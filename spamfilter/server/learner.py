@@ -54,6 +54,7 @@ class Learner:
                     has_changed = model.learn(raw, label) is not Outcome.KNOWN
                 else:
                     has_changed = model.forget(raw)
+            self._upkeep.look()  # or a backup that undoes just this lesson would go unnoticed
         except Exception as error:  # noqa: BLE001 - one lesson's fault is that lesson's alone
             self._logbook.taught(layer, label, "error", describe(error))
             code = os.EX_DATAERR if isinstance(error, NotMailError) else os.EX_TEMPFAIL

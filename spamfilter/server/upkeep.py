@@ -18,6 +18,7 @@ class Upkeep:
         self._models = models
         self._log = log
         self._is_present = bool(models.has_existed)
+        self._last_status: Status | None = None
         self._unfinished: dict[Label, int] | None = None
         self._unfinished_since = 0.0
         self._last_fault = ""
@@ -45,7 +46,7 @@ class Upkeep:
                 self._last_fault = ""
 
     def look(self) -> Status:
-        """Return the model's status, and log if it has come or gone."""
+        """Return the model's status, and log if it has come, gone or been replaced."""
         with self._models.use(None) as site:
             status = site.status()
         self._note_presence(status)
@@ -53,7 +54,10 @@ class Upkeep:
 
     def _note_presence(self, status: Status) -> None:
         was_present, self._is_present = self._is_present, bool(status.size_bytes)
-        if self._is_present and not was_present:
+        earlier, self._last_status = self._last_status, status
+        if earlier and status.replaces(earlier):
+            self._log(f"model {status.name} was replaced: {_holdings(status)}")
+        elif self._is_present and not was_present:
             self._models.has_existed.set()
             self._log(f"model {status.name} has appeared: {_holdings(status)}")
         elif was_present and not self._is_present:

@@ -106,8 +106,8 @@ class LedgerFile:
     def connection(self) -> sqlite3.Connection | None:
         """Connect, or return None if nothing has been learned here. Creates no model.
 
-        SQLite does not notice a backup that is copied over its file. So any change to the file
-        gets a new connection, which costs far less than loading the change does.
+        SQLite does not notice a backup that is copied over its file. So each change that another
+        process makes to the file gets a new connection.
         """
         try:
             if self._connection is None or self._is_outdated(self._connection):
@@ -117,7 +117,7 @@ class LedgerFile:
         return self._connection
 
     @property
-    def is_writable(self) -> bool:
+    def _is_writable(self) -> bool:
         """We have the rights to change the file."""
         return os.access(self._folder, os.W_OK) and os.access(self.path, os.W_OK)
 
@@ -153,6 +153,14 @@ class LedgerFile:
                 f"the model in {self._folder} was replaced or deleted during training; train again"
             )
 
+    def empty_log(self, wait_seconds: float) -> None:
+        """Move the write-ahead log into the file, so that the file is the whole ledger."""
+        connection = self.connection() if wal.size_bytes(self.path) > 0 else None
+        if connection and not self._is_frozen:
+            wal.empty(connection, wait_seconds)
+            with suppress(FileNotFoundError):  # our own change needs no new connection
+                self._opened_as = self._opened_as[:1] + self._signature()[1:]
+
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
@@ -180,7 +188,7 @@ class LedgerFile:
 
     def _must_do_without_log(self) -> bool:
         """Overrule a foreign log, or tell that we lack the rights to do so or to begin a log."""
-        if not self.is_writable:
+        if not self._is_writable:
             return wal.size_bytes(self.path) < 0 or wal.is_foreign(self.path)
         while wal.is_foreign(self.path):
             wal.overrule(self.path)

@@ -39,10 +39,9 @@ class Folder:
         self._file.close()
 
     def sync(self) -> None:
-        """Bring the ledger's file up to date: here, with a log that readers were in the way of."""
-        with suppress(ModelError), database.explained(self.path, "write"):  # reading needs no more
-            if (connection := self._file.connection()) and self._file.is_writable:
-                wal.empty(connection, self._file.path, 0)
+        """Catch up with other hosts, of which a folder of its own has none, and with the log."""
+        with suppress(OSError, sqlite3.DatabaseError):  # reading does not depend on it
+            self._file.empty_log(0)
 
     def version(self, user: bytes) -> object:
         """Return what differs after any commit, and from the site's for a user with a layer."""
@@ -87,10 +86,10 @@ class Folder:
                     for path in table.leftovers(self.path, ledger):
                         path.unlink(missing_ok=True)
             if erase:
-                wal.empty(connection, self._file.path, ERASING_SECONDS)
+                self._file.empty_log(ERASING_SECONDS)
             else:
                 with suppress(sqlite3.OperationalError):  # the change is durable in the log
-                    wal.empty(connection, self._file.path, EMPTYING_SECONDS)
+                    self._file.empty_log(EMPTYING_SECONDS)
 
     @contextmanager
     def refitting(self, *, wait: bool) -> Iterator[bool]:

@@ -59,10 +59,8 @@ def mark(ledger: Ledger, path: Path) -> None:
     ledger.set_note(_MARKS, " ".join(marks))
 
 
-def empty(connection: sqlite3.Connection, path: Path, wait_seconds: float) -> None:
+def empty(connection: sqlite3.Connection, wait_seconds: float) -> None:
     """Move the log into the file, unless readers or a writer are in the way for too long."""
-    if size_bytes(path) <= 0:
-        return
     deadline = time.monotonic() + wait_seconds
     # SQLite's own waiting for readers would hold up all trainers.
     [(usual_wait,)] = connection.execute("PRAGMA busy_timeout")
@@ -119,7 +117,7 @@ def overrule(path: Path) -> None:
             connection.execute("PRAGMA user_version")
         with suppress(_OvertakenError), closing(connect(path, "immutable=1")) as alone:
             alone.backup(logged, pages=1, progress=check)
-            empty(logged, path, 0)
+            empty(logged, 0)
 
 
 def _marks(connection: sqlite3.Connection) -> list[str]:

@@ -65,7 +65,7 @@ def child():
     [
         (Ledger, "insert", 70),
         (Ledger, "save_state", 2),
-        (wal, "empty", 3),
+        (wal, "empty", 2),
         (balance, "refit", 1),
         (Ledger, "replace_weighings", 1),
         (table, "_write", 1),

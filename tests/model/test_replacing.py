@@ -8,6 +8,8 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from servers.daemon import Daemon
+from servers.host import Host, wait_for
 from support import assert_counts_equal_ledger, mails, results, teach
 
 from spamfilter import Filter, Method, ModelError
@@ -172,6 +174,24 @@ def test_a_lesson_is_refused_if_its_ledger_is_replaced_meanwhile(stages, live, r
         with pytest.raises(ModelError, match="replaced or deleted"), model._site.update():
             replace(stages / "smaller", live)
         assert_goes_on_as(stages / "smaller", model)
+
+
+def test_a_daemon_follows_and_logs_each_restore_and_no_training(stages):
+    def report(raw):
+        return daemon.ask("REPORT", raw)
+
+    with Host() as host:
+        shutil.copytree(stages / "larger", host.model)
+        with Daemon(host, "--workers", 2) as daemon:
+            expected = list(map(report, PROBES))
+            for count, replace in enumerate((copy_over, import_over), start=1):
+                daemon.ask("TELL", PROBES[0], "Message-class: spam", "Set: local")
+                assert list(map(report, PROBES)) != expected
+                replace(stages / "larger", host.model)
+                assert list(map(report, PROBES)) == expected
+                line = "was replaced: 80 ham and 80 spam"
+                wait_for(lambda n=count, line=line: daemon.log().count(line) == n, daemon.log)
+            assert daemon.log().count("was replaced") == 2
 
 
 def test_a_textbook_model_follows_too(stages, live):
