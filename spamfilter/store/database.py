@@ -102,6 +102,7 @@ class LedgerFile:
         self._connection: sqlite3.Connection | None = None
         self._is_frozen = False
         self._opened_as: tuple[int, ...] = ()
+        self._side_files = (0, 0)
 
     def connection(self) -> sqlite3.Connection | None:
         """Connect, or return None if nothing has been learned here. Creates no model.
@@ -167,7 +168,8 @@ class LedgerFile:
         self._connection = None
 
     def _is_outdated(self, connection: sqlite3.Connection) -> bool:
-        return self._opened_as != self._signature() and not connection.in_transaction
+        found = self._signature(), wal.side_files(self.path)
+        return found != (self._opened_as, self._side_files) and not connection.in_transaction
 
     def _signature(self) -> tuple[int, ...]:
         return (*wal.signature(self.path), self._is_frozen and wal.size_bytes(self.path))
@@ -176,8 +178,8 @@ class LedgerFile:
         inode, size, _ = wal.signature(self.path)
         if not size:  # perhaps a copy has just begun, and SQLite would delete the log that we share
             raise damaged(self._folder, f"{LEDGER_NAME} is empty")
-        if self._opened_as[:1] != (inode,):
-            self._disconnect()  # first, as it takes this process's locks on the log with it
+        if self._opened_as[:1] != (inode,) or self._side_files != wal.side_files(self.path):
+            self._disconnect()  # first, as a process's connections share their index and its locks
         try:
             self._open_as(is_frozen=self._must_do_without_log())
         except sqlite3.OperationalError as error:
@@ -208,6 +210,7 @@ class LedgerFile:
             raise
         self._disconnect()  # only now, or SQLite would delete the log and begin another
         self._connection, self._opened_as = connection, signature
+        self._side_files = wal.side_files(self.path)
 
 
 def format_of(connection: sqlite3.Connection) -> int:

@@ -51,6 +51,11 @@ def signature(path: Path) -> tuple[int, int, int]:
     return found.st_ino, found.st_size, found.st_ctime_ns
 
 
+def side_files(path: Path) -> tuple[int, int]:
+    """Return the inodes of a file's log and of the log's index, with 0 for a missing one."""
+    return _inode(f"{path}-wal"), _inode(f"{path}-shm")
+
+
 def mark(ledger: Ledger, path: Path) -> None:
     """Record in the log which file it continues. This must be a transaction's first change."""
     marks = _marks(ledger.connection)
@@ -74,7 +79,7 @@ def empty(connection: sqlite3.Connection, wait_seconds: float) -> None:
 
 def is_foreign(path: Path) -> bool:
     """Tell whether the file is sound by itself, and its log or the index is another file's."""
-    if size_bytes(path) < 0:
+    if not any(side_files(path)):
         return False
     # Read-only, as the last connection that can write applies the log when it closes.
     with closing(connect(path, "mode=ro")) as logged:
@@ -118,6 +123,13 @@ def overrule(path: Path) -> None:
         with suppress(_OvertakenError), closing(connect(path, "immutable=1")) as alone:
             alone.backup(logged, pages=1, progress=check)
             empty(logged, 0)
+
+
+def _inode(name: str) -> int:
+    try:
+        return os.stat(name).st_ino
+    except FileNotFoundError:
+        return 0
 
 
 def _marks(connection: sqlite3.Connection) -> list[str]:

@@ -124,6 +124,19 @@ def test_the_log_of_a_killed_process_does_not_undo_a_restore(stages, live, name,
         assert_goes_on_as(stages / name, model)
 
 
+@pytest.mark.parametrize("ends", [["wal"], ["shm"], ["wal", "shm"]])
+def test_side_files_may_be_deleted_for_a_restore(stages, live, ends):
+    with Filter(live) as model, other_process(live, blocks_the_log=False):
+        results(model, PROBES)
+        for end in ends:
+            (live / f"{LEDGER}-{end}").unlink()
+        copy_over(stages / "larger", live)
+        assert model.learn(PROBES[0], "spam") == "learned"
+        with other_process(live, blocks_the_log=True):
+            assert model.status().messages == {"ham": 81, "spam": 83}
+            model.verify()
+
+
 def test_closing_does_not_undo_a_restore(stages, live):
     with Filter(live):
         with other_process(live, blocks_the_log=True):
