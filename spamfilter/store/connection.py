@@ -4,12 +4,14 @@ A frozen server's own timeouts stop with it, and TCP's never start, as its kerne
 """
 
 import logging
+import select
 import time
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import psycopg
 from psycopg.abc import PQGen
+from psycopg.waiting import Wait
 
 Outcome = TypeVar("Outcome")
 
@@ -44,12 +46,20 @@ class Connection(psycopg.Connection[Any]):
         try:
             wanted, last_progress = next(exchange), time.monotonic()
             while time.monotonic() - last_progress < limit:
-                ready = yield wanted  # ten times a second, with nothing if the socket is not ready
+                ready = yield wanted  # comes back ten times a second
+                is_progress = self._is_ready(wanted)
                 wanted = exchange.send(ready)
-                if ready:
+                if is_progress:
                     last_progress = time.monotonic()
         except StopIteration as end:
             outcome: Outcome = end.value
             return outcome
         self.close()
         raise psycopg.OperationalError(f"no answer for {limit:g} s")
+
+    def _is_ready(self, wanted: int) -> bool:
+        """Ask the socket itself, as early releases of psycopg 3.2 call it ready regardless."""
+        reading = select.POLLIN if wanted & Wait.R else 0
+        writing = select.POLLOUT if wanted & Wait.W else 0
+        (poll := select.poll()).register(self.fileno(), reading | writing)
+        return bool(poll.poll(0))
