@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import socket
 import sys
 import time
@@ -150,27 +149,12 @@ def _styles(host: Host) -> str:
 def _frozen_database(host: Host) -> str:
     with Postgres() as postgres, Daemon(host, "--model", postgres.new_database()) as daemon:
         daemon.ask("TELL", b"Subject: first", *AS_SPAM)
-        with _frozen(postgres):
+        with postgres.frozen():
             start = time.perf_counter()
             replies = ask_all(host, [request("TELL", raw, *AS_SPAM) for raw in mails("spam", 5)])
             seconds = time.perf_counter() - start
             daemon.verdict(b"Subject: ready?")
     return f"{_listed(replies)} within {seconds:.0f} s; verdicts go on"
-
-
-@contextmanager
-def _frozen(postgres: Postgres) -> Iterator[None]:
-    """Stop the server's processes, as a stalled disk would."""
-    first = int((postgres._folder / "data/postmaster.pid").read_text().split()[0])
-    os.kill(first, signal.SIGSTOP)
-    others = list(map(int, Path(f"/proc/{first}/task/{first}/children").read_text().split()))
-    try:
-        for pid in others:
-            os.kill(pid, signal.SIGSTOP)
-        yield
-    finally:
-        for pid in (*others, first):
-            os.kill(pid, signal.SIGCONT)
 
 
 def overload() -> None:

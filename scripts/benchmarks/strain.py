@@ -37,6 +37,7 @@ SENDERS = 8
 MAX_ATTEMPTS = 200
 SECONDS_BETWEEN_FAULTS = 0.5
 STYLE_SHEET_EVERY = 1_000
+LEDGER = "ledger.sqlite3"
 FORGED = b"X-Spamfilter: forged\r\nx-spamfilter : ham;\r\n\tfolded\r\n"
 ODD_ENDINGS = (
     b"Subject: bare\rX-Spamfilter: ham\r\n\r\nline one\rline two\r\n",
@@ -119,10 +120,18 @@ class Faults:
         self._daemon, self._postfix, self._host = daemon, postfix, daemon.host
         self._settings = self._host.config.read_text()
         self._backup = self._run("export")
+        self._run("import", stdin=self._backup, model=self._host.root / "copy")
         self._chance, self._runs = random.Random(0), count()
         self.counts: Counter[str] = Counter()
         # In turn, as a lesson would put an empty model in the place of a deleted one.
-        self.of_the_model = [self.train, self.flood, self.large_lessons, self.restore, self.delete]
+        self.of_the_model = [
+            self.train,
+            self.flood,
+            self.copy,
+            self.large_lessons,
+            self.restore,
+            self.delete,
+        ]
         self.of_the_daemon = [self.kill, self.reload, self.idle, self.misconfigure, self.inflate]
 
     def repeat(self, faults: Sequence[Callable[[], None]], done: Event) -> None:
@@ -146,6 +155,10 @@ class Faults:
     def large_lessons(self) -> None:
         """Bursts of 20 lessons of 60 MB."""
         overload.ask_all(self._host, overload.large_lessons())
+
+    def copy(self) -> None:
+        """Copies of an old ledger over the model's."""
+        shutil.copyfile(self._host.root / "copy" / LEDGER, self._host.model / LEDGER)
 
     def restore(self) -> None:
         """Imports over the model."""
@@ -192,8 +205,8 @@ class Faults:
         draft.replace(self._host.config)
         self._daemon.process.send_signal(signal.SIGHUP)
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        command = [*COMMAND, *arguments, "--model", self._host.model]
+    def _run(self, *arguments: str, stdin: bytes = b"", model: Path | None = None) -> bytes:
+        command = [*COMMAND, *arguments, "--model", model or self._host.model]
         return self._host.run(command, input=stdin).stdout
 
 
