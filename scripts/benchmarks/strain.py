@@ -231,7 +231,9 @@ def strain(messages: int) -> bool:
             teach(site, ham=_examples("ham"), spam=_examples("spam"))
             teach(site.for_user("alice@example.test"), ham=_examples("spam"))
         limits = with_files(overload.FEW_FILES)
-        with Daemon(host, "--reject-above", 0.95, stderr=log, **limits) as daemon, postfix:
+        # A ledger is torn while it is copied over. By default, mail would then pass as "error".
+        options = ["--reject-above", 0.95, "--on-error", "defer"]
+        with Daemon(host, *options, stderr=log, **limits) as daemon, postfix:
             faults, numbered = Faults(daemon, postfix), enumerate(letters)
             rounds = (faults.of_the_model, faults.of_the_daemon)
             upsets = [pool.submit(faults.repeat, each, done) for each in rounds]
@@ -264,4 +266,5 @@ def strain(messages: int) -> bool:
         **passed,
     }
     print_table(("Through Postfix", "Count"), *((row, f"{n:,}") for row, n in counts.items()))
-    return {*passed.values(), len(arrivals)} == {len(wanted)}
+    does_reject = faults.counts["Controls rejected"] > 0
+    return does_reject and {*passed.values(), len(arrivals)} == {len(wanted)}
