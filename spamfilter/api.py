@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
-from spamfilter.bayes.classifier import Scorer
 from spamfilter.bayes.method import WEIGHTED, Method
+from spamfilter.bayes.review import Judge, Review
 from spamfilter.bayes.verdict import Cutoffs, Result
 from spamfilter.errors import SettingsError
-from spamfilter.features.tokenizer import tokenize
+from spamfilter.features.tokenizer import Features, tokenize
 from spamfilter.parallel import map_messages
-from spamfilter.store.correspondents import reason_to_spare
 from spamfilter.store.folder import Folder
 from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.store.model import Model
@@ -23,7 +22,6 @@ from spamfilter.store.status import Status, status, verify
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
-    from spamfilter.mail.contacts import Claim
     from spamfilter.store.recount import Recount
     from spamfilter.store.users import UserModel
 
@@ -141,29 +139,36 @@ class Filter:
     ) -> Iterator[tuple[Tag, Result]]:
         """Classify (tag, message) pairs in order, in `jobs` processes, and yield (tag, result)."""
         with self._lock:
-            classifier = self._scorer()
+            judge = self._judge()
             # Above this, it matters whether a correspondent wrote the message.
             ceiling = self._cutoffs.spared(math.inf) if self._has_contacts() else math.inf
 
-        def score(raws: Sequence[bytes]) -> "list[tuple[float, Claim | None]]":
-            scores = map(classifier.log_odds, tokenize(raws))
-            return [
-                (log_odds, _claim_of(raw) if log_odds > ceiling else None)
-                for log_odds, raw in zip(scores, raws, strict=True)
-            ]
+        def score(raws: Sequence[bytes]) -> list[float | tuple[Features, bytes]]:
+            answers: list[float | tuple[Features, bytes]] = []
+            for features, raw in zip(tokenize(raws), raws, strict=True):
+                log_odds = judge.log_odds(features, raw)
+                answers.append(
+                    (features, raw) if log_odds is None or log_odds > ceiling else log_odds
+                )
+            return answers
 
-        # Claims are looked up here, as a forked worker cannot use the ledger's connection.
-        for tag, (log_odds, claim) in map_messages(score, messages, jobs):
-            yield tag, self._cutoffs.decide(ceiling if self._reason_to_spare(claim) else log_odds)
+        # Reviews are done here, as a forked worker cannot use the ledger's connection.
+        for tag, answer in map_messages(score, messages, jobs):
+            log_odds = (
+                self._review(judge, *answer).log_odds if isinstance(answer, tuple) else answer
+            )
+            yield tag, self._cutoffs.decide(log_odds)
 
     def explain(self, raw: bytes | str, clues: int = CLUES) -> "Explanation":
         """Give the verdict with its prior, its strongest clues and the rest, which add up to it."""
         from spamfilter.bayes.explanation import explain  # noqa: PLC0415 - SciPy is slow to load
 
+        [features] = tokenize([raw := _as_bytes(raw)])
         with self._lock:
-            raw, classifier = _as_bytes(raw), self._scorer()
-            reason = self._reason_to_spare(_claim_of(raw)) if self._has_contacts() else None
-            return explain(raw, classifier, self._cutoffs, clues, reason)
+            judge = self._judge()
+            terms, review = judge.scorer.breakdown(features), self._review(judge, features, raw)
+        terms.others.update(review.reasons)
+        return explain(raw, features, terms, self._cutoffs.decide(review.log_odds), clues)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
@@ -204,29 +209,28 @@ class Filter:
         with self._lock:
             return learning.forget(self._model, raws)
 
-    def _scorer(self) -> Scorer:
+    def _judge(self) -> Judge:
         if self._recount is None:
-            return self._model.classifier()
+            return self._model.judge()
         if self._model.user:
             name = self._method.name
             raise SettingsError(f"the {name} method has no users; leave the user or it unset")
-        return self._recount.latest()
+        return Judge(self._recount.latest())
 
     def _has_contacts(self) -> bool:
-        """Tell whether sent mail is known, as of the last `_scorer`. Textbook models ignore it."""
+        """Tell whether sent mail is known, as of the last `_judge`. Textbook models ignore it."""
         return self._recount is None and self._site.has_contacts
 
-    def _reason_to_spare(self, claim: "Claim | None") -> str | None:
-        if claim is None:
-            return None
-        with self._lock, self._folder.reading(self._model.user) as ledger:
-            return reason_to_spare(ledger, claim) if ledger else None
+    def _review(self, judge: Judge, features: Features, raw: bytes) -> Review:
+        with self._lock:
+            review = judge.review(features, raw)
+            spared = self._cutoffs.spared(review.log_odds)
+            if spared < review.log_odds and self._has_contacts():
+                from spamfilter.store import correspondents  # noqa: PLC0415 - slow to load
 
-
-def _claim_of(raw: bytes) -> "Claim | None":
-    from spamfilter.mail.contacts import claim_of  # noqa: PLC0415 - slow to load
-
-    return claim_of(raw)
+                if reason := correspondents.reason_to_spare(self._folder, self._model.user, raw):
+                    return review.moved(spared, reason)
+            return review
 
 
 def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:

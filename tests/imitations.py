@@ -63,8 +63,6 @@ class Case(NamedTuple):
     kind: str
     reports: list[bytes]
     genuine: list[bytes]
-    has_bare_headers: bool = False
-    """The model was taught from mail with hardly any header fields."""
 
     @property
     def copies(self):
@@ -136,4 +134,4 @@ def cases():
         yield Case("A new language", [delivered("promo@dohod.test", *pitch)], notes)
     for pitch in PITCHES:
         report = delivered("ceo.desk@freemail.test", *pitch)
-        yield Case("New header fields", [report], _from_strangers(NOTES), has_bare_headers=True)
+        yield Case("New header fields", [report], _from_strangers(NOTES))

@@ -43,8 +43,15 @@ def run(command: Sequence[str | Path], stdin: bytes = b"") -> bytes:
 class Spamfilter:
     """Through `Filter`, without the starter."""
 
-    def __init__(self, folder: Path, method: str = Method().name, cap: int | None = None) -> None:
-        self._filter = Filter(folder, starter=False, method=Method(method), max_megabytes=cap)
+    def __init__(
+        self, folder: Path, method: str = Method().name, cap: int | None = None, user: str = ""
+    ) -> None:
+        site = Filter(folder, starter=False, method=Method(method), max_megabytes=cap)
+        self._filter = site.for_user(user)
+
+    def close(self) -> None:
+        """Release the model's files."""
+        self._filter.close()
 
     def learn(self, messages: Sequence[tuple[Label, bytes]]) -> None:
         """Learn in one run."""
@@ -61,6 +68,9 @@ class Bogofilter:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+
+    def close(self) -> None:
+        """Do nothing, as each run closes the word list."""
 
     def learn(self, messages: Sequence[tuple[Label, bytes]]) -> None:
         """Learn each class in one run."""

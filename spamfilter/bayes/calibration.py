@@ -8,9 +8,11 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from spamfilter.bayes.verdict import Label
+from spamfilter.bayes.verdict import LOST_HAM_COST, Label
 
-SLOPE = 2.75
+SLOPE = 2.9
+SPAM_LOG_ODDS = math.log(LOST_HAM_COST)
+"""The default spam cutoff."""
 HALF_KNOWN_MESSAGES = 200
 """With this many, a class is taken to be half known."""
 SCARCITY_SCORE = 2.0

@@ -1,17 +1,26 @@
-"""Turn features into log-odds.
+"""Turn features into log-odds: the counts, within the guard's limits, beside the starter.
 
 The user's counts are trusted as far as both classes have been taught, and the starter has the rest.
-Near copies of taught messages move towards those messages' labels. So teaching one class alone
-changes the verdict on those messages and their copies, and on nothing else.
+So teaching one class alone changes no score here. `review` then gives such messages their label.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple
 
-from spamfilter.bayes import copies
+from spamfilter.bayes import guard, sources
 from spamfilter.bayes.calibration import calibration_for
-from spamfilter.bayes.counts import SMOOTHING, UNIT, Breakdown, Counts, each_ratio, worth
+from spamfilter.bayes.counts import (
+    SMOOTHING,
+    UNIT,
+    Breakdown,
+    Counts,
+    Table,
+    each_ratio,
+    score_of,
+    worth,
+)
+from spamfilter.bayes.sources import Sources
 from spamfilter.bayes.starter import Starter
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
@@ -25,14 +34,13 @@ def trust(messages: Mapping[Label, int]) -> float:
     return min(min(messages.values()) / TRUSTED_MESSAGES, 1.0)
 
 
-class Scorer(Protocol):
-    """A model of any kind."""
+class Assessment(NamedTuple):
+    """A message's log-odds, and how far they may rest on a single taught spam."""
 
-    def log_odds(self, features: Features) -> float:
-        """Return the natural logarithm of the odds that the message is spam."""
-
-    def breakdown(self, features: Features) -> Breakdown:
-        """Return the terms of `log_odds`."""
+    log_odds: float
+    sources: Sources = ()
+    without: Callable[[float], float] | None = None
+    """Given `sources`: returns the log-odds when this much of the score is set aside."""
 
 
 @dataclass(eq=False, repr=False)
@@ -42,33 +50,44 @@ class Classifier:
     counts: Counts
     messages: Mapping[Label, int]
     """How many of each class the counts stand for."""
-    sketches: copies.Sketches
-    """Of the taught messages whose near copies are recognised."""
+    reference: guard.Reference
+    bars: guard.Bars
     starter: Starter | None
 
-    def log_odds(self, features: Features) -> float:
-        """Return the natural logarithm of the odds that the message is spam."""
-        return self.sketches.adjusted(self._by_counts(features), features)
-
-    def _by_counts(self, features: Features) -> float:
-        score = self.counts.score(features)
+    def assess(self, features: Features) -> Assessment:
+        """Score a message."""
+        rows = self.counts.rows(features)
+        score = score_of(rows)
         slope, prior = calibration_for(self.messages, score)
-        log_odds = prior + slope * score
+        own, share, by_starter = prior + slope * score, 1.0, 0.0
         if self.starter is not None:
             share = trust(self.messages)
-            log_odds = share * log_odds + (1 - share) * self.starter.log_odds(features)
-        return log_odds
+            by_starter = (1 - share) * self.starter.log_odds(features)
+        if not slope or own <= guard.HELD_LOG_ODDS:
+            return Assessment(share * own + by_starter)
+        *margins, last = self._margins(features, rows)
+
+        def without(set_aside: float) -> float:
+            return share * min(own, guard.ceiling(min(*margins, last - set_aside))) + by_starter
+
+        return Assessment(without(0), sources.find(features, rows), without)
 
     def breakdown(self, features: Features) -> Breakdown:
-        """Return the terms of `log_odds`."""
+        """Return the terms of the assessed log-odds."""
         rows = self.counts.rows(features)
-        slope, prior = calibration_for(self.messages, self.counts.score(features))
+        slope, prior = calibration_for(self.messages, score_of(rows))
         evidence = slope * worth(len(features)) * each_ratio(rows)
         beliefs = (rows + SMOOTHING) / UNIT
+        margin, check = min(zip(self._margins(features, rows), guard.CHECKS, strict=True))
+        lowered = min(guard.ceiling(margin) - prior - slope * score_of(rows), 0) if slope else 0
         if self.starter is not None:
             share, starter = trust(self.messages), self.starter.breakdown(features)
             prior = share * prior + (1 - share) * starter.prior
             evidence = share * evidence + (1 - share) * starter.evidence
             beliefs = share * beliefs + (1 - share) * starter.beliefs
-        moved = self.log_odds(features) - self._by_counts(features)
-        return Breakdown(prior, evidence, beliefs, {"like a taught message": moved})
+            lowered *= share
+        return Breakdown(prior, evidence, beliefs, {check.reason: lowered})
+
+    def _margins(self, features: Features, rows: Table) -> list[float]:
+        scores = guard.check_scores(features, rows, self.reference)
+        return [score - bar for score, bar in zip(scores, self.bars, strict=True)]

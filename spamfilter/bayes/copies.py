@@ -1,40 +1,42 @@
-"""Recognise near copies of taught messages, which the counts alone may leave in doubt.
+"""Find the taught messages that are like a message, and tell its copies from its imitations.
 
 A sketch holds two MinHash signatures of one byte a bucket: the share of equal bytes in two
-signatures estimates the Jaccard similarity of the two feature sets. A copy must match in its
-wording and in its lead, as short messages under the same long footer match in their wording alone.
-It ends in two sums, which tell the very same message and the same sender.
+signatures estimates the Jaccard similarity of the two feature sets. One is of the wording and
+one of the lead, as short messages under the same long footer match in their wording alone. It ends
+in two sums, of all features and of the From address.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilter.bayes.verdict import Label
 from spamfilter.features.hashing import HASH_BITS
 from spamfilter.features.tokenizer import Features, lead, sender, wording
 
+if TYPE_CHECKING:
+    from spamfilter.features.provenance import Provenance
+
 BUCKETS = 96
-MIN_WORDING_SIMILARITY = 0.6
+RELATED_WORDING = 0.3
+"""Messages of one campaign share at least this much."""
+NEAR_WORDING, NEAR_LEAD = 0.6, 0.4
 """About one word in seven may differ."""
-MIN_LEAD_SIMILARITY = 0.4
+COPY_SIMILARITY, STRANGERS_COPY_SIMILARITY = 0.8, 0.87
+"""Of the subject and the wording together. Short notes under one long banner stay below these."""
+MAX_COMPARED = 9
+"""Likely copies that are compared in full."""
 MIN_WORDING_FEATURES = 24
 """A body of under a dozen words, such as "see attached", does not tell messages apart."""
 MIN_FEATURES = 100
 """A smaller message is mostly what all share, so it is scrambled to match only itself."""
 
-SURE_LOG_ODDS = {Label.HAM: 3.0, Label.SPAM: 5.0}
-"""As far as a copy takes a message."""
-ONE_LABEL_LOG_ODDS = {Label.HAM: 6.0, Label.SPAM: 8.0}
-"""Counts that know a message from one copy are no surer than that one label can be."""
-COPY_EVIDENCE = 10.0
-"""What one copy adds to the log-odds. It takes two to overturn very sure counts."""
-
 _SKETCH = np.dtype([("wording", "u1", BUCKETS), ("lead", "u1", BUCKETS), ("sums", "<u4", 2)])
 _Signature = NDArray[np.uint8]
-_ENOUGH_WORDING = np.array(math.ceil(MIN_WORDING_SIMILARITY * BUCKETS), np.uint8)
+_ENOUGH_WORDING = np.array(math.ceil(NEAR_WORDING * BUCKETS), np.uint8)
 _LABEL_FEATURES = 2
 _HASH_RANGE = 1 << HASH_BITS
 _BUCKET_STARTS = [
@@ -75,47 +77,111 @@ def _sender_sum(features: Features) -> int:
     return _checksum(address) if len(address) > _LABEL_FEATURES else 0
 
 
-class Sketches:
-    """The sketches of taught messages, given end to end for each class."""
+class Probe:
+    """A message to compare with sketches. Each summary is made when it is first needed."""
 
-    def __init__(self, stored: Mapping[Label, bytes]) -> None:
-        self._rows = np.frombuffer(stored[Label.HAM] + stored[Label.SPAM], _SKETCH)
-        self._is_spam = np.arange(len(self._rows)) >= len(stored[Label.HAM]) // _SKETCH.itemsize
+    def __init__(self, features: Features, raw: bytes) -> None:
+        self._features = features
+        self.raw = raw
+
+    @cached_property
+    def wording(self) -> _Signature:
+        """The signature of what it says, as a column."""
+        return _wording_signature(self._features)[:, None]
+
+    @cached_property
+    def lead(self) -> _Signature:
+        """The signature of its subject and first words."""
+        return _signature(lead(self._features))
+
+    @cached_property
+    def sender(self) -> int:
+        """The sum of its From address, or 0 without one."""
+        return _sender_sum(self._features)
+
+    @cached_property
+    def provenance(self) -> "Provenance":
+        """Its links, and whether they go with its sender."""
+        from spamfilter.features.provenance import Provenance  # noqa: PLC0415 - few need it
+
+        return Provenance.of(self.raw)
+
+    def is_copy_of(self, taught: Features, *, has_same_sender: bool) -> bool:
+        """Tell a copy of a taught message from an imitation, or from what that one imitates."""
+        own, other = (np.concatenate((lead(f), wording(f))) for f in (self._features, taught))
+        shared = len(np.intersect1d(own, other, assume_unique=True))
+        enough = COPY_SIMILARITY if has_same_sender else STRANGERS_COPY_SIMILARITY
+        return (
+            shared >= enough * (len(own) + len(other) - shared)
+            # Phishing may keep the original's links beside its own, so they alone prove nothing.
+            and (has_same_sender or not self.provenance.is_consistent)
+            and self.provenance.has_links_of(taught)
+        )
+
+
+class Near(NamedTuple):
+    """A taught message with much the same wording and lead."""
+
+    equal_buckets: int
+    row_id: int
+    has_same_sender: bool
+
+
+class Likeness(NamedTuple):
+    """What one class holds that is like a message."""
+
+    near: list[Near]
+    related: int
+    """How many share a good part of its wording."""
+    from_sender: int
+    """How many came from its address."""
+
+    def copies(self, probe: Probe, features_of: Callable[[int], Features | None]) -> int:
+        """Count the message's copies, among the nearest few."""
+        return sum(
+            taught is not None and probe.is_copy_of(taught, has_same_sender=has_same_sender)
+            for _, row_id, has_same_sender in sorted(self.near, reverse=True)[:MAX_COMPARED]
+            for taught in [features_of(row_id)]
+        )
+
+
+class Sketches:
+    """The sketches of one class's messages, each with its row's id."""
+
+    def __init__(self, stored: Sequence[tuple[int, bytes]]) -> None:
+        self._row_ids = [row_id for row_id, _ in stored]
+        self._rows = np.frombuffer(b"".join([each for _, each in stored]), _SKETCH)
         # A bucket to a line, so that NumPy's inner loops are long.
         self._wordings = np.ascontiguousarray(self._rows["wording"].T)
 
-    def from_same_sender(self, features: Features) -> tuple[int, int]:
-        """Count the ham and the spam that came from the same address."""
-        own = _sender_sum(features)
-        return _by_class(self._is_spam[self._rows["sums"][:, 1] == own]) if own else (0, 0)
+    def has_near(self, probe: Probe) -> bool:
+        """Tell whether any message has much the same wording and lead."""
+        return bool(self._row_ids and self._near(probe, self._equal_buckets(probe)))
 
-    def adjusted(self, log_odds: float, features: Features) -> float:
-        """Give a taught message its label, and move a near copy at least off the other one."""
-        if not len(near := self._copies(features)):
-            return log_odds
-        is_spam = self._is_spam[near]
-        ham, spam = _by_class(is_spam)
-        is_same = self._rows["sums"][near, 0] == _checksum(features)
-        same_ham, same_spam = map(bool, _by_class(is_spam[is_same]))
-        votes = spam - ham if same_spam == same_ham else (same_spam - same_ham) * math.inf
-        if not votes:
-            return log_odds
-        side, label = (1, Label.SPAM) if votes > 0 else (-1, Label.HAM)
-        by_counts = side * log_odds
-        by_copies = min(max(by_counts + abs(votes) * COPY_EVIDENCE, 0), SURE_LOG_ODDS[label])
-        surest = ONE_LABEL_LOG_ODDS[label] if ham + spam == 1 else math.inf
-        return side * min(max(by_counts, by_copies), surest)
+    def from_sender(self, probe: Probe) -> int:
+        """Count the messages from the same address."""
+        return probe.sender and int(np.count_nonzero(self._rows["sums"][:, 1] == probe.sender))
 
-    def _copies(self, features: Features) -> NDArray[np.intp]:
-        is_equal = self._wordings == _wording_signature(features)[:, None]
-        equal = np.add.reduce(is_equal.view(np.uint8), dtype=np.uint8)
-        near: NDArray[np.intp] = (equal >= _ENOUGH_WORDING).nonzero()[0]
-        if not len(near):
-            return near
-        equal = (self._rows["lead"][near] == _signature(lead(features))).sum(axis=1)
-        return near.compress(equal >= MIN_LEAD_SIMILARITY * BUCKETS)
+    def likeness(self, probe: Probe) -> Likeness:
+        """Find all that is like a message."""
+        equal = self._equal_buckets(probe)
+        related = int(np.count_nonzero(equal >= RELATED_WORDING * BUCKETS))
+        return Likeness(self._near(probe, equal), related, self.from_sender(probe))
 
+    def _equal_buckets(self, probe: Probe) -> _Signature:
+        is_equal = self._wordings == probe.wording
+        equal: _Signature = np.add.reduce(is_equal.view(np.uint8), dtype=np.uint8)
+        return equal
 
-def _by_class(is_spam: NDArray[np.bool_]) -> tuple[int, int]:
-    spam = int(np.count_nonzero(is_spam))
-    return len(is_spam) - spam, spam
+    def _near(self, probe: Probe, equal: _Signature) -> list[Near]:
+        [places] = (equal >= _ENOUGH_WORDING).nonzero()
+        if not len(places):
+            return []
+        rows = self._rows[places]
+        is_near = (rows["lead"] == probe.lead).sum(axis=1) >= NEAR_LEAD * BUCKETS
+        return [
+            Near(int(equal[place]), self._row_ids[place], sender_sum == probe.sender)
+            for place, sender_sum in zip(
+                places[is_near].tolist(), rows["sums"][is_near, 1].tolist(), strict=True
+            )
+        ]

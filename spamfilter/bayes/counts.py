@@ -78,7 +78,7 @@ def log_likelihoods(rows: ArrayLike, smoothing: float, totals: ArrayLike) -> NDA
     return np.asarray(np.log(_products(rows, smoothing)).sum(axis=0) - len(rows) * np.log(totals))
 
 
-def log_likelihood_ratio(rows: Table) -> float:
+def log_likelihood_ratio(rows: NDArray[Any]) -> float:
     """Sum the evidence for spam over rows of (ham, spam) weights."""
     products = _products(rows, SMOOTHING)
     return float(np.add.reduce(np.log(products[:, 1] / products[:, 0])))

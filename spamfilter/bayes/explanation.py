@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spamfilter.bayes.classifier import Scorer
+from spamfilter.bayes.counts import Breakdown
 from spamfilter.bayes.posterior import Beta
-from spamfilter.bayes.verdict import Cutoffs, Result
+from spamfilter.bayes.verdict import Result
 from spamfilter.features.origins import Word, trace
-from spamfilter.features.tokenizer import tokenize
+from spamfilter.features.tokenizer import Features
 
 MAX_WORD_CHARACTERS = 32
 
@@ -41,14 +41,10 @@ class Explanation:
 
 
 def explain(
-    raw: bytes, model: Scorer, cutoffs: Cutoffs, count: int, reason_to_spare: str | None
+    raw: bytes, features: Features, terms: Breakdown, result: Result, count: int
 ) -> Explanation:
-    """Explain a message by at most `count` clues."""
-    [features], origins = tokenize([raw]), trace(raw)
-    terms, log_odds = model.breakdown(features), model.log_odds(features)
-    if reason_to_spare:
-        terms.others[reason_to_spare] = cutoffs.spared(log_odds) - log_odds
-        log_odds = cutoffs.spared(log_odds)
+    """Explain a message's result by at most `count` clues."""
+    origins = trace(raw)
     places = features.searchsorted(np.array(origins.hashes, np.uint32))
     shares = terms.evidence[places] / np.bincount(places)[places]
     by_word: dict[Word, float] = defaultdict(float)
@@ -65,7 +61,6 @@ def explain(
         *map(clue, sorted(by_word, key=lambda word: -abs(by_word[word]))[:count]),
     ]
     clues = sorted((c for c in clues if c.evidence), key=lambda c: -abs(c.evidence))[:count]
-    result = cutoffs.decide(log_odds)
     rest = result.log_odds - math.fsum([terms.prior, *(c.evidence for c in clues)])
     return Explanation(result, terms.prior, clues, rest)
 

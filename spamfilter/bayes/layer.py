@@ -3,7 +3,7 @@
 People mostly report only spam, so a layer is fitted beside a sample of the site's own mail, which
 keeps common words where they were. It holds only features of the user's own messages. That
 is not safe enough: until the user has taught both classes, a layer takes mail no further than
-unsure, unless it comes from a reported sender or is a near copy of a report.
+unsure. Only a `review` does, for copies of the reports and for senders that recur in them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,17 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes import copies, trainer
-from spamfilter.bayes.classifier import Classifier, trust
-from spamfilter.bayes.counts import SLOTS, Breakdown, Counts, Table, slots_of
+from spamfilter.bayes import guard, trainer
+from spamfilter.bayes.classifier import Assessment, Classifier, trust
+from spamfilter.bayes.counts import SLOTS, Breakdown, Counts, Table, Weights, slots_of
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 
 Taught = Sequence[tuple[Features, Label]]
 
 PASSES = 3
-MIN_SENDER_REPORTS, MAX_SENDER_REPORTS = 2, 5
-"""Each adds 1 to the log-odds. One alone could be a slip, or a forged address."""
 
 _ENTRY = np.dtype("<i4")
 
@@ -70,23 +68,22 @@ class UserClassifier:
     layer: Layer
     messages: Mapping[Label, int]
     """The user's own."""
-    sketches: copies.Sketches
+    bars: guard.Bars | None
+    """None while the site's serve."""
 
-    def log_odds(self, features: Features) -> float:
-        """Return the natural logarithm of the odds that the message is spam."""
-        log_odds = self._layered.log_odds(features)
-        ham, spam = self.sketches.from_same_sender(features)
-        if spam >= MIN_SENDER_REPORTS and not ham:
-            log_odds += min(spam, MAX_SENDER_REPORTS)
-        elif log_odds > 0 and trust(self.messages) < 1:
-            log_odds = min(log_odds, max(self.site.log_odds(features), 0))
-        return self.sketches.adjusted(log_odds, features)
+    def assess(self, features: Features) -> Assessment:
+        """Score a message."""
+        layered = self._layered.assess(features)
+        if layered.log_odds <= 0 or trust(self.messages) == 1:
+            return layered
+        by_site = self.site.assess(features)
+        return by_site._replace(log_odds=min(layered.log_odds, max(by_site.log_odds, 0)))
 
     def breakdown(self, features: Features) -> Breakdown:
-        """Return the terms of `log_odds`."""
+        """Return the terms of the assessed log-odds."""
         terms = self._layered.breakdown(features)
-        moved = self.log_odds(features) - self._layered.log_odds(features)
-        terms.others["related to your reports" if moved > 0 else "your layer's limits"] = moved
+        moved = self.assess(features).log_odds - self._layered.assess(features).log_odds
+        terms.others["your layer's limits"] = moved
         return terms
 
     @cached_property
@@ -95,6 +92,7 @@ class UserClassifier:
             self.site,
             counts=LayeredCounts(self.site.counts, self.layer),
             messages={label: self.site.messages[label] + self.messages[label] for label in Label},
+            bars=self.bars or self.site.bars,
         )
 
 
@@ -109,12 +107,12 @@ class _Draft(Counts):
         super().add(features[self.open[slots_of(features)]], label, weight)
 
 
-def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[float]]:
+def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[trainer.Weighing]]:
     """Learn the user's messages on top of the site's counts. `anchors` are the site's messages.
 
-    Also return the error on each of the user's before it was learned, or the site's if greater.
+    Also return each of the user's weights, and its first error or the site's if that is greater.
     """
-    draft, errors = _Draft(site), [0.0] * len(own)
+    draft, errors, weights = _Draft(site), [0.0] * len(own), [Weights()] * len(own)
     # As in a refit, one class alone teaches nothing.
     has_both = {label for _, label in (*own, *anchors)} == set(Label)
     for number in range(PASSES * has_both):
@@ -127,10 +125,12 @@ def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[f
             if error:
                 is_learned = False
                 draft.open[slots_of(features)] = True
-                trainer.teach(draft, features, label, trainer.NO_DOUBT)
+                added = trainer.teach(draft, features, label, trainer.NO_DOUBT).weights
+                weights[index] = weights[index].plus(added)
         if is_learned:
             break
         for features, label in anchors:
             trainer.teach(draft, features, label, trainer.NEW_DOUBT)
     slots = np.flatnonzero(draft.open)
-    return Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots]), errors
+    layer = Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots])
+    return layer, list(map(trainer.Weighing, errors, weights))

@@ -7,6 +7,7 @@ McCallum and Nigam, "A comparison of event models for naive Bayes text classific
 import numpy as np
 from numpy.typing import NDArray
 
+from spamfilter.bayes.classifier import Assessment
 from spamfilter.bayes.counts import (
     COLUMN,
     Breakdown,
@@ -74,6 +75,10 @@ class Textbook:
             return 0.0
         ham, spam = self.log_joint(features)
         return float(spam - ham)
+
+    def assess(self, features: Features) -> Assessment:
+        """Score a message."""
+        return Assessment(self.log_odds(features))
 
     def log_joint(self, features: Features) -> ByClass:
         """Return the logarithm of each class's prior times the message's likelihood in it."""

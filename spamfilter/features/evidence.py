@@ -52,20 +52,26 @@ def gather(message: Message) -> Evidence:
     )
 
 
+def link_hosts(message: Message, body: str) -> list[str]:
+    """List the hosts of a message's links, and of the addresses that its text spells out."""
+    return _hosts([*message.links, body] if "://" in body else message.links)
+
+
+def named_line(label: str, names: list[str]) -> str:
+    """Write names of one kind as a line of evidence."""
+    return f"{label} {visible_line(' '.join(names), MAX_NAME_WORDS, MAX_NAME_CHARACTERS)}"
+
+
 def _structure(message: Message, body: str) -> list[str]:
     links, images = message.links, message.images
     named = (
-        ("link ", _hosts([*links, body] if "://" in body else links)),
-        ("image ", _hosts(images)),
-        ("file ", message.filenames),
-        ("type ", message.media_types),
-        ("defect ", message.defects),
+        ("link", link_hosts(message, body)),
+        ("image", _hosts(images)),
+        ("file", message.filenames),
+        ("type", message.media_types),
+        ("defect", message.defects),
     )
-    lines = [
-        label + visible_line(" ".join(names), MAX_NAME_WORDS, MAX_NAME_CHARACTERS)
-        for label, names in named
-        if names
-    ]
+    lines = [named_line(label, names) for label, names in named if names]
     lines.append(
         f"size text{len(body).bit_length()} links{len(links).bit_length()}"
         f" images{len(images).bit_length()}"

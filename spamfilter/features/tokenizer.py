@@ -111,6 +111,12 @@ def hash_texts(batch: Sequence[Texts]) -> Families:
     )
 
 
+def features_of_line(line: str) -> Features:
+    """Return the features of the whole tokens in one of `Evidence.lines`, without their pairs."""
+    singles, _ = hashing.tokens_and_pairs([(_TOKENS._replace(marks=()), [line.encode()])])
+    return as_set(singles.values)
+
+
 def parts(features: Features) -> tuple[Features, Features]:
     """Split into the header with the structure, and the content."""
     start = features.searchsorted(_FIRST_CONTENT)

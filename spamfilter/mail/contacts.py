@@ -12,7 +12,6 @@ from email.utils import getaddresses
 from typing import NamedTuple
 
 from spamfilter.mail import header
-from spamfilter.mail.identity import identify
 
 MAX_ADDRESS_BYTES = 32_000
 """Read of one kind of field: about 700 recipients."""
@@ -38,7 +37,6 @@ _Fields = defaultdict[bytes, list[bytes]]
 class Claim(NamedTuple):
     """What would make an arriving message a correspondent's."""
 
-    identity: bytes
     as_recipient: int
     """The contact that its sender has if the user wrote to that address."""
     as_author: int
@@ -77,7 +75,6 @@ def claim_of(raw: bytes) -> Claim | None:
         return None
     answered = _message_ids(fields[b"references"] + fields[b"in-reply-to"])[-MAX_ANSWERED:]
     return Claim(
-        identify(raw),
         _contact(_RECIPIENT, sender),
         _contact(_AUTHOR, sender),
         [_contact(_MESSAGE, message_id) for message_id in answered],

@@ -38,7 +38,7 @@ def _lines(site: Ledger) -> Lines:
         own = Ledger(site.connection, user)
         state = own.state()
         facts = (state.skew, state.removed, state.max_megabytes, state.pruned_at)
-        yield Summary(user, *facts, own.layer())
+        yield Summary(user, *facts, own.layer(), state.bars, state.unmeasured)
 
 
 def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
@@ -88,6 +88,8 @@ def _load(connection: sqlite3.Connection, lines: Lines) -> list[journal.Line]:
             state = State(
                 skew=line.skew,
                 removed=line.removed,
+                bars=line.bars,
+                unmeasured=line.unmeasured,
                 max_megabytes=line.max_megabytes,
                 pruned_at=line.pruned_at,
                 stamp=os.urandom(8).hex(),

@@ -1,8 +1,8 @@
 """Keep the site's weights in balance as messages come and go.
 
-A new message is weighed against the model as it stands, and a few old ones of each class are
-rehearsed after it. When the model has moved too far that way, a refit chooses all weights afresh.
-A refit depends only on which messages have which label, so neither order nor mistakes outlive it.
+A new message is weighed against the model as it stands. When the model has moved too far that way,
+a refit chooses all weights afresh. A refit depends only on which messages have which label, so
+neither order nor mistakes outlive it.
 """
 
 from bisect import bisect
@@ -10,18 +10,17 @@ from collections.abc import Container
 from itertools import accumulate
 from typing import NamedTuple
 
-from spamfilter.bayes import trainer
+from spamfilter.bayes import guard, trainer
 from spamfilter.bayes.counts import Counts, Weights
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 from spamfilter.store import database
 from spamfilter.store.ledger import Ledger, Row
 from spamfilter.store.records import FEATURES_ROW_BYTES, Entry, State
+from spamfilter.store.reference import load_reference
 from spamfilter.store.table import TABLE_BYTES
 from spamfilter.store.update import Update
 
-REHEARSED = 3
-"""Of each class."""
 FEW_MESSAGES = 10
 # All are shares of the model, so refits grow rarer as they grow longer.
 MAX_WAITING = 0.25
@@ -35,6 +34,9 @@ PRUNED_TO, PRUNED_ENOUGH = 0.8, 0.9
 """Of the room under the cap: the aim, and the point up to which no weight is given up for it."""
 SPARED_SHARE = 0.25
 """Of a class's room."""
+MAX_UNMEASURED = 0.05
+"""Of the messages. When more have come or gone, the guard's bars are measured again."""
+MEASURED_SPAM = 1_500
 
 
 class Refit(NamedTuple):
@@ -49,6 +51,12 @@ def refit(ledger: Ledger) -> Refit:
     ids = {label: ledger.shuffled(label) for label in Label}
     last_id = max(max(members, default=0) for members in ids.values())
     return Refit(trainer.refit(ids, ledger.features), last_id)
+
+
+def measure_bars(ledger: Ledger, state: State, counts: Counts) -> guard.Bars:
+    """Set the guard's bars for the site's counts. This only reads."""
+    spam = ledger.fair_sample(Label.SPAM, MEASURED_SPAM if counts.table.any() else 0)
+    return guard.measure_bars(counts, state.weighed, spam, load_reference())
 
 
 def refit_is_due(state: State) -> bool:
@@ -74,7 +82,7 @@ class SiteUpdate(Update):
     def finish(self, *, erase: bool) -> None:
         """Leave a model that is safe to read, and under its cap. A refit may still be due."""
         state = self.state
-        # The rehearsal that a forgotten message caused is a trace of it.
+        # The weights that were chosen beside a forgotten message are a trace of it.
         self._make_up_for_loss(0 if erase else MAX_REMOVED)
         room = state.max_megabytes * 1_000_000 - TABLE_BYTES - database.MAX_LOG_BYTES
         if self._settles:
@@ -83,6 +91,9 @@ class SiteUpdate(Update):
             self._fit_into(room)
         if self._settles:  # until then, new messages will fill the free pages
             database.shrink(self.ledger.connection)
+        has_moved = state.unmeasured > MAX_UNMEASURED * sum(state.messages.values())
+        if state.bars is None or (has_moved and not refit_is_due(state)):
+            state.bars, state.unmeasured = list(measure_bars(self.ledger, state, self.counts)), 0
 
     def weigh(self, row_ids: Container[int]) -> None:
         """Weigh these messages now, if they wait, though a refit is due."""
@@ -119,6 +130,7 @@ class SiteUpdate(Update):
         self.state.waiting = {label: len(self.ledger.waiting(label)) for label in Label}
         self.state.weight = sum(sum(weights) for _, weights in new.fit.weighings.values())
         self.state.skew = self.state.removed = 0
+        self.state.bars = None
         self.table_is_outdated = True
 
     def _weigh_waiting(self) -> None:
@@ -133,30 +145,22 @@ class SiteUpdate(Update):
         return trainer.interleave({label: self.ledger.waiting(label) for label in Label})
 
     def _weigh(self, row_id: int, label: Label) -> None:
-        if (label is Label.SPAM) != (self.state.skew > 0):
-            self.state.skew = int(self.state.skew * SKEW_LEFT)
-        if added := self._teach(row_id, label, trainer.NEW_DOUBT):
-            self.state.skew += added if label is Label.SPAM else -added
-            self._rehearse(row_id, label)
-        self.state.waiting[label] -= 1
-
-    def _rehearse(self, new_id: int, new_label: Label) -> None:
-        for label in sorted(Label, key=lambda label: label is new_label):
-            for row_id in self.ledger.sample(label, new_id, REHEARSED):
-                if row_id != new_id:
-                    self._teach(row_id, label, trainer.OLD_DOUBT)
-
-    def _teach(self, row_id: int, label: Label, doubt: float) -> int:
-        weighed, weighing = self.state.weighed, trainer.Weighing()
-        if all(weighed.values()):
-            doubt = trainer.doubt_after(weighed, doubt)
+        state, weighing = self.state, trainer.Weighing()
+        if all(state.weighed.values()):
+            doubt = trainer.doubt_after(state.weighed, trainer.NEW_DOUBT)
             weighing = trainer.teach(self.counts, self.ledger.features(row_id), label, doubt)
         self.ledger.add_weighings([(row_id, weighing)])
-        self.state.weight += sum(weighing.weights)
-        return sum(weighing.weights)
+        if (label is Label.SPAM) != (state.skew > 0):
+            state.skew = int(state.skew * SKEW_LEFT)
+        added = sum(weighing.weights)
+        state.skew += added if label is Label.SPAM else -added
+        state.weight += added
+        state.waiting[label] -= 1
+        state.unmeasured += 1
 
     def _take_out(self, row: Row) -> None:
         super()._take_out(row)
+        self.state.unmeasured += 1
         self.table_is_outdated |= row.is_in_table
         if any(row.weights):
             negated = Weights().plus(row.weights, -1)

@@ -237,14 +237,24 @@ class Ledger:
         except (TypeError, ValueError) as error:
             raise DamagedLedgerError("a message's features are unreadable") from error
 
-    def sketches(self, label: Label, limit: int, *, only_errors: bool) -> bytes:
-        """Read the sketches of a class's greatest errors and then its latest, end to end."""
-        rows = self._run(
-            f"SELECT (SELECT sketch FROM features WHERE id = messages.id) {_KEPT} AND error >= ?"
-            " ORDER BY error DESC, learned_at DESC, identity LIMIT ?",
+    def has_features(self, row_id: int) -> bool:
+        """Tell whether a message has been neither deleted nor pruned."""
+        return self._run("SELECT 1 FROM features WHERE id = ?", (row_id,)).fetchone() is not None
+
+    def sketches(self, label: Label, limit: int, *, only_errors: bool) -> list[tuple[int, bytes]]:
+        """Read the ids and sketches of a class's greatest errors, and then of its latest."""
+        return self._run(
+            f"SELECT id, sketch FROM (SELECT id {_KEPT} AND error >= ?"
+            " ORDER BY error DESC, learned_at DESC, identity LIMIT ?)"
+            " CROSS JOIN features USING (id)",
             (self.user, label, int(only_errors), limit),
-        )
-        return b"".join(sketch for (sketch,) in rows)
+        ).fetchall()
+
+    def fair_sample(self, label: Label, count: int) -> Iterator[tuple[Features, Weights]]:
+        """Read the first messages of a class by identity, which pruning spares, with weights."""
+        query = f"SELECT id, header_weight, content_weight {_KEPT} ORDER BY identity LIMIT ?"
+        for row_id, *weights in self._run(query, (self.user, label, count)).fetchall():
+            yield self.features(row_id), Weights(*weights)
 
     def shuffled(self, label: Label) -> list[int]:
         """List a class by identity: an order that no interface and no date has a say in."""
@@ -254,12 +264,9 @@ class Ledger:
         """List, in the same order, the messages of a class that wait for their weights."""
         return self._ids(label, "AND error IS NULL ORDER BY +identity")
 
-    def sample(self, label: Label, after: int, count: int) -> list[int]:
-        """List weighed messages that follow one in the same order, and then the first ones."""
-        start = "AND identity > (SELECT identity FROM messages WHERE id = ?)"
-        rest = "AND +error IS NOT NULL ORDER BY identity LIMIT ?"
-        found = self._ids(label, f"{start} {rest}", after, count)
-        return found + self._ids(label, rest, count - len(found))
+    def sample(self, label: Label, count: int) -> list[int]:
+        """List the first weighed messages in the same order."""
+        return self._ids(label, "AND +error IS NOT NULL ORDER BY identity LIMIT ?", count)
 
     def hardest(self, label: Label, count: int) -> list[int]:
         """List the messages of a class with the greatest errors."""

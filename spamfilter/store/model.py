@@ -7,31 +7,21 @@ from dataclasses import replace
 from weakref import WeakSet
 
 from spamfilter.bayes.classifier import Classifier, trust
-from spamfilter.bayes.copies import Sketches
 from spamfilter.bayes.counts import Counts
+from spamfilter.bayes.guard import USUAL_BARS
+from spamfilter.bayes.review import Judge
 from spamfilter.bayes.verdict import Label
 from spamfilter.store import balance, table
+from spamfilter.store.archive import LedgerArchive
 from spamfilter.store.balance import SiteUpdate
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE, State
+from spamfilter.store.reference import load_reference
 from spamfilter.store.starter import load_starter
 
-SKETCHES_WHILE_YOUNG, SKETCHES = 10_000, 250
-"""Messages of each class whose near copies are recognised: at first all, later the errors."""
 HAM_FOR_SURE_SPAM = 50
 """With less, calibration can leave even a spam without error unsure."""
-
-
-def sketches_of(ledger: Ledger | None, *, of_all: bool) -> Sketches:
-    """Read the sketches of all messages, within reason, or of the greatest errors."""
-    limit = SKETCHES_WHILE_YOUNG if of_all else SKETCHES
-    return Sketches(
-        {
-            label: ledger.sketches(label, limit, only_errors=not of_all) if ledger else b""
-            for label in Label
-        }
-    )
 
 
 class Model:
@@ -49,9 +39,15 @@ class Model:
         self._loaded: object = None
         self._counts: Counts | None = None
         self._classifier: Classifier | None = None
+        self.archives: list[LedgerArchive] = []
+        """The one that goes with the last classifier, if there is a ledger."""
         self._lent: WeakSet[Classifier] = WeakSet()
         """The classifiers that callers still hold. An update changes the counts in place unless one
         of these has them, as copying them takes longer than most updates."""
+
+    def judge(self) -> Judge:
+        """Return a judge for the latest commit."""
+        return Judge(self.classifier(), self.archives)
 
     def classifier(self) -> Classifier:
         """Return a classifier for the latest commit. No later update changes it."""
@@ -76,10 +72,15 @@ class Model:
         if self._classifier is None:
             young = trust(self._state.weighed) < 1
             of_all = young or self._state.weighed[Label.HAM] < HAM_FOR_SURE_SPAM
+            bars, self.archives = USUAL_BARS, []
+            if ledger:
+                bars = tuple(self._state.bars or balance.measure_bars(ledger, self._state, counts))
+                self.archives = [LedgerArchive(self.folder, ledger, watches_all=of_all)]
             self._classifier = Classifier(
                 counts,
                 self._state.weighed,
-                sketches_of(ledger, of_all=of_all),
+                load_reference(),
+                bars,
                 load_starter() if young and self._starter else None,
             )
         return self._lend(self._classifier)

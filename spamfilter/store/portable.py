@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from spamfilter.bayes.counts import SLOTS
+from spamfilter.bayes.guard import CHECKS
 from spamfilter.bayes.layer import Layer
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import ModelFormatError
@@ -30,6 +31,7 @@ MAX_COUNT = 1 << 29
 
 _CONTACT_TYPE = "<i8"
 _Amount = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+_Score = Annotated[float, Meta(ge=-1e6, le=1e6)]
 _Time = Annotated[int, Meta(ge=0, le=1 << 35)]
 
 
@@ -92,6 +94,10 @@ class Summary(_Line):
     max_megabytes: Annotated[int, Meta(ge=MIN_MAX_MEGABYTES, le=MAX_MAX_MEGABYTES)]
     pruned_at: _Time | None
     layer: bytes
+    bars: Annotated[list[_Score], Meta(min_length=len(CHECKS), max_length=len(CHECKS))] | None = (
+        None
+    )
+    unmeasured: _Amount = 0
 
     def __post_init__(self) -> None:
         slots, rows = Layer.from_bytes(self.layer)

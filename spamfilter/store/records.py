@@ -86,6 +86,10 @@ class State:
     """Spam weight less ham weight, of what was added lately without the other class."""
     removed: int = 0
     """Weight taken out since the last refit."""
+    bars: list[float] | None = None
+    """The guard's. None in format 1, and for a user whom the site's serve."""
+    unmeasured: int = 0
+    """Messages learned or removed since the bars were measured."""
     max_megabytes: int = DEFAULT_MAX_MEGABYTES
     pruned_at: int | None = None
     """Unix time."""

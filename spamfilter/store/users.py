@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spamfilter.bayes.classifier import Scorer
+from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.counts import Counts
-from spamfilter.bayes.layer import Layer, Taught, UserClassifier, fit_layer
+from spamfilter.bayes.guard import measure_bars
+from spamfilter.bayes.layer import Layer, LayeredCounts, Taught, UserClassifier, fit_layer
+from spamfilter.bayes.review import Judge
 from spamfilter.bayes.trainer import Weighing, interleave
 from spamfilter.bayes.verdict import Label
+from spamfilter.store.archive import LedgerArchive
 from spamfilter.store.balance import FEW_MESSAGES, PRUNED_TO
 from spamfilter.store.ledger import DamagedLedgerError, Ledger
-from spamfilter.store.model import Model, sketches_of
+from spamfilter.store.model import Model
+from spamfilter.store.reference import load_reference
 from spamfilter.store.update import SENT_BYTES, Update
 
 ROOM_BYTES = 3_000_000
@@ -27,19 +31,22 @@ class UserModel:
         self.user = user
         self._site = site
 
-    def classifier(self) -> Scorer:
-        """Return a classifier for the latest commit."""
+    def judge(self) -> Judge:
+        """Return a judge for the latest commit."""
         if unchanged := self._site.unchanged_for(self.user):
-            return unchanged
+            return Judge(unchanged, self._site.archives)
         with self.folder.reading(self.user) as ledger:
             site = self._site.classifier_in(ledger and Ledger(ledger.connection))
-            if ledger is None or not any((own := ledger.state().weighed).values()):
-                return site
+            if ledger is None or not any((own := ledger.state()).weighed.values()):
+                return Judge(site, self._site.archives)
             try:
                 layer = Layer.from_bytes(ledger.layer())
             except ValueError as error:
                 raise DamagedLedgerError("a user's layer is unreadable") from error
-            return UserClassifier(site, layer, own, sketches_of(ledger, of_all=True))
+            return Judge(
+                UserClassifier(site, layer, own.weighed, tuple(own.bars) if own.bars else None),
+                [*self._site.archives, LedgerArchive(self.folder, ledger, watches_all=True)],
+            )
 
     @contextmanager
     def update(self, *, settle: bool = True, erase: bool = False) -> Iterator[Update]:  # noqa: ARG002
@@ -74,20 +81,32 @@ class _LayerUpdate(Update):
         every = interleave({label: ledger.shuffled(label) for label in Label})
         # New messages come last, so that their errors are those that the user saw.
         every.sort(key=lambda entry: entry[0] in new)
-        layer, errors = fit_layer(
-            site, [(ledger.features(i), label) for i, label in every], anchors
-        )
+        own = [(ledger.features(row_id), label) for row_id, label in every]
+        layer, weighings = fit_layer(site, own, anchors)
         # What is taught a few at a time are corrections, which outrank all that came in bulk.
         bonus = len(new) <= FEW_MESSAGES
         ledger.add_weighings(
             (row_id, Weighing(error and (error + bonus) / 2))
-            for (row_id, _), error in zip(every, errors, strict=True)
+            for (row_id, _), (error, _) in zip(every, weighings, strict=True)
             if row_id in new
         )
         self.state.waiting = dict.fromkeys(Label, 0)
+        self.state.bars = None
+        if trust(self.state.messages) == 1:  # from now on, the layer can convict
+            spam = [
+                (features, weights)
+                for (features, label), (_, weights) in zip(own, weighings, strict=True)
+                if label is Label.SPAM
+            ]
+            site_ledger = Ledger(ledger.connection)
+            spam += site_ledger.fair_sample(Label.SPAM, ANCHORS // 2)
+            of_site = site_ledger.state().weighed
+            messages = {label: of_site[label] + self.state.messages[label] for label in Label}
+            counts = LayeredCounts(site, layer)
+            self.state.bars = list(measure_bars(counts, messages, spam, load_reference()))
         return layer
 
 
 def _anchors(site: Ledger, label: Label) -> list[int]:
     hardest = site.hardest(label, ANCHORS // 2)
-    return list(dict.fromkeys(site.sample(label, 0, ANCHORS // 2) + hardest))
+    return list(dict.fromkeys(site.sample(label, ANCHORS // 2) + hardest))

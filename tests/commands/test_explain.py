@@ -32,7 +32,8 @@ def test_the_terms_add_up_to_the_score(location, method, taught, raw):
     with Filter(location, method=Method(method)) as model:
         teach(model, ham=HAM[:taught], spam=SPAM[:taught])
         result, explanation = model.classify(raw), model.explain(raw)
-        terms = model._scorer().breakdown(tokenize([raw])[0])
+        terms = model._judge().scorer.breakdown(features := tokenize([raw])[0])
+        terms.others.update(model._judge().review(features, raw).reasons)
     assert explanation.result == result
     shown = [explanation.prior, *(clue.evidence for clue in explanation.clues), explanation.rest]
     assert math.fsum(shown) == pytest.approx(result.log_odds, abs=1e-9)

@@ -51,9 +51,9 @@ def test_reporting_a_newsletter_catches_its_next_issues(site):
     assert called_spam(pat, issues[10:]) > 10
     explanation = pat.explain(issues[-1])
     assert explanation.result == pat.classify(issues[-1])
-    first, second, *_ = (clue.name for clue in explanation.clues)
-    assert first == "(related to your reports)"
-    assert second in ("from:shop", "from:news", "from:the", "weekly", "offers")
+    assert "(related to your reports)" in [clue.name for clue in explanation.clues[:2]]
+    word = next(clue.name for clue in explanation.clues if clue.interval)
+    assert word in ("from:shop", "from:news", "from:the", "weekly", "offers")
 
 
 def test_a_user_who_teaches_both_classes_needs_no_site(location):

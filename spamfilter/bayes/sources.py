@@ -1,0 +1,82 @@
+"""Find how much of a score comes from one taught spam alone.
+
+The features that only one weighted spam had all have the same count: that message's weight. So the
+counts themselves show such a source. Whether other taught spam share those features, and only got
+no weight for them, takes a look at the messages.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spamfilter.bayes.counts import COLUMN, SMOOTHING, UNIT, Table, worth
+from spamfilter.bayes.verdict import Label
+from spamfilter.features.tokenizer import Features, parts
+
+USUAL_SCORE = 1.25
+"""Ordinary spam gets up to this score from its strongest sources."""
+REACH = 2.0
+"""A source also raised the features that it shares with others, by about as much again."""
+SOURCES = 3
+"""Looked for in the header, and in the content."""
+PROBES = 24
+"""Of a source's features: a message that has half of them supports the source."""
+
+_MAX_WEIGHT = 8 * UNIT
+
+
+class Source(NamedTuple):
+    """Features of a message that have the same count as spam, and little as ham."""
+
+    score: float
+    features: Features
+
+
+Sources = Sequence[Sequence[Source]]
+"""Of the header, and of the content."""
+
+
+def find(features: Features, rows: Table) -> Sources:
+    """Return a message's strongest sources, or none if they give no more than usual."""
+    ham, spam = rows[:, COLUMN[Label.HAM]], rows[:, COLUMN[Label.SPAM]]
+    weights = spam * ((spam > 2 * ham) & (spam < _MAX_WEIGHT))
+    split = len(parts(features)[0])
+    tallies = []
+    for part in (slice(split), slice(split, None)):
+        sharing = np.bincount(weights[part], minlength=1)
+        [shared] = (sharing > 1).nonzero()
+        scores = sharing[shared] * np.log1p(shared / SMOOTHING) * worth(len(rows))
+        tallies.append((part, shared, scores))
+    if sum(scores.max(initial=0) for _, _, scores in tallies) <= USUAL_SCORE:
+        return ()
+    return [
+        [
+            Source(float(scores[place]), features[part].compress(weights[part] == shared[place]))
+            for place in scores.argsort()[-SOURCES:]
+        ]
+        for part, shared, scores in tallies
+    ]
+
+
+def excess(sources: Sources) -> float:
+    """Estimate how much more than usual the strongest of these add to a score."""
+    strongest = sum(max((source.score for source in part), default=0) for part in sources)
+    return REACH * max(strongest - USUAL_SCORE, 0)
+
+
+class Witnesses:
+    """A sample of the taught spam, whatever its weight."""
+
+    def __init__(self, messages: Sequence[Features]) -> None:
+        # Each hash follows its message's number, so one search serves all messages.
+        self._numbers = np.arange(len(messages), dtype=np.uint64) << np.uint64(32)
+        numbered = map(np.bitwise_or, self._numbers, messages)
+        self._keys = np.concatenate([np.zeros(1, np.uint64), *numbered])
+
+    def supporting(self, source: Source) -> int:
+        """Count the messages that share a source's features."""
+        probes = source.features[:: -(-len(source.features) // PROBES)]
+        wanted = self._numbers[:, None] | probes
+        found = self._keys.take(self._keys.searchsorted(wanted), mode="clip") == wanted
+        return int(np.count_nonzero(2 * found.sum(axis=1) >= len(probes)))
