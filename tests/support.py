@@ -10,6 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+from hypothesis import strategies as st
 
 from spamfilter import Filter, Lesson
 from spamfilter.bayes.counts import COLUMN, SLOTS
@@ -20,6 +21,14 @@ DATA = PROJECT / "data"
 COMMAND = [sys.executable, "-m", "spamfilter"]
 BASE64 = b"Content-Transfer-Encoding: base64\n\n"
 ENVELOPE = b"From sender@example.org Thu Jan  1 09:00:00 2026\n"
+FRAGMENTS = st.sampled_from(
+    [
+        *(b"\n", b"\r\n", b"\n\n", b" ", b"\0", b"\xff", b"\xe4\xb8\xad", b"Subject:", b"From "),
+        *(b"Content-Type: text/html\n", b"Content-Type: multipart/mixed; boundary=b\n", b"--b\n"),
+        *(b"Content-Type: message/rfc822\n", b"Content-Type: text/plain; charset=utf-16\n"),
+        *(b"Content-Transfer-Encoding: base64\n", b"=?utf-8?q?=0A=00?=", b"<a href>", b"QQ=="),
+    ]
+)
 
 
 def _vocabulary(name, size):

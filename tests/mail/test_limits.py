@@ -6,9 +6,8 @@ import resource
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ENVELOPE, multipart, report, spamfilter, write
+from support import ENVELOPE, FRAGMENTS, multipart, report, spamfilter, write
 from test_hidden import HIDDEN, HTML
-from test_tokenizer import FRAGMENTS
 
 from spamfilter import Filter
 from spamfilter.mail.header import MAX_READ_BYTES

@@ -2,19 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DATA, ENVELOPE
+from support import DATA, ENVELOPE, FRAGMENTS
 
 from spamfilter.features.tokenizer import tokenize, wording
 
 PLAIN = b"From: shop@example.org\nSubject: your order\n\nThe parcel left today.\n"
-FRAGMENTS = st.sampled_from(
-    [
-        *(b"\n", b"\r\n", b"\n\n", b" ", b"\0", b"\xff", b"\xe4\xb8\xad", b"Subject:", b"From "),
-        *(b"Content-Type: text/html\n", b"Content-Type: multipart/mixed; boundary=b\n", b"--b\n"),
-        *(b"Content-Type: message/rfc822\n", b"Content-Type: text/plain; charset=utf-16\n"),
-        *(b"Content-Transfer-Encoding: base64\n", b"=?utf-8?q?=0A=00?=", b"<a href>", b"QQ=="),
-    ]
-)
 ANY_MAIL = st.lists(FRAGMENTS | st.binary(max_size=8), max_size=20).map(b"".join)
 
 
