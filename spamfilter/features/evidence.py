@@ -1,11 +1,11 @@
 """Choose the text of a message that counts as evidence, within fixed budgets."""
 
+import re
 from typing import NamedTuple
 
 from spamfilter.features.header import gather_header
 from spamfilter.features.text import visible_line
 from spamfilter.mail.message import Message
-from spamfilter.mail.patterns import lazy
 
 MAX_BODY_WORDS = 1_200
 """Reading further did not lower the replay loss."""
@@ -17,7 +17,7 @@ MAX_HTML_SOURCE_CHARACTERS = 2_000
 MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 50, 1_000
 """Of each kind: link hosts, image hosts, files."""
 
-_HOST = lazy(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
+_HOST = re.compile(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
 
 
 class Evidence(NamedTuple):

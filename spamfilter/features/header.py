@@ -1,5 +1,6 @@
 """Choose the text of a message's header that counts as evidence."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,7 +8,6 @@ from typing import NamedTuple
 from spamfilter.features.text import visible_line
 from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
 from spamfilter.mail.invisible import unusual
-from spamfilter.mail.patterns import lazy
 
 MAX_FIELDS = 100
 MAX_FIELD_CHARACTERS = 400
@@ -16,9 +16,9 @@ MAX_FIELD_CHARACTERS = 400
 _AUTHOR_FIELDS = frozenset(
     {"from", "to", "cc", "replyto", "messageid", "contenttype", "xmailer", "useragent"}
 )
-_SUBJECT_TAG = lazy(SUBJECT_TAG)
-_NOT_ALPHANUMERIC = lazy("[^a-z0-9]")
-_ADDRESS = lazy(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
+_SUBJECT_TAG = re.compile(SUBJECT_TAG)
+_NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
+_ADDRESS = re.compile(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
 _DATE_SHAPE = bytes.maketrans(
     b"0123456789abcdefghijklmnopqrstuvwxyzADFJMNOSTW", b"0" * 10 + b"a" * 36
 )

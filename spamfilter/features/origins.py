@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from spamfilter.features.hashing import FIRST_LEAD_BYTE, Hashed
 from spamfilter.features.text import words_only
 from spamfilter.features.tokenizer import hash_texts, texts_of
-from spamfilter.mail.patterns import lazy
 
-_TOKEN = lazy(rb"[^\0- ]+")
+_TOKEN = re.compile(rb"[^\0- ]+")
 
 
 class Word(NamedTuple):

@@ -1,12 +1,12 @@
 """Normalise text, so that what looks the same hashes the same."""
 
+import re
 import unicodedata
 
 from spamfilter.mail.invisible import IGNORABLE, unusual
-from spamfilter.mail.patterns import lazy
 
 # Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
-_WIDE_PUNCTUATION = lazy(
+_WIDE_PUNCTUATION = re.compile(
     "[\u00a1\u00ab\u00b7\u00bb\u00bf\u060c\u061b\u061f\u2010-\u205e\u3001-\u3003\u3008-\u301f]"
 )
 _WORD_BYTES = bytes(

@@ -7,19 +7,17 @@ from functools import lru_cache
 
 import webencodings
 
-from spamfilter.mail.patterns import lazy
-
 _WHITE_SPACE = b" \t\r\n\f\v"
 _UPPER_CASE = bytes(range(ord("A"), ord("Z") + 1))
 _BASE64 = _UPPER_CASE + _UPPER_CASE.lower() + b"0123456789+/="
 _NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
 # Up to the first line with other characters.
-_BASE64_LINES = lazy(rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+")
-_FOOTER = lazy(rb"^[ \t]*+(?:--|__)", re.MULTILINE)  # a list's, or a misplaced boundary
-_PADDED_SOFT_BREAK = lazy(rb"=[ \t]++(?=\r?\n)")  # RFC 2045 section 6.7, rule 3
+_BASE64_LINES = re.compile(rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+")
+_FOOTER = re.compile(rb"^[ \t]*+(?:--|__)", re.MULTILINE)  # a list's, or a misplaced boundary
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045 section 6.7, rule 3
 _STRAY_BYTES = "spamfilter.stray-bytes"
 
-_NOT_ALPHANUMERIC = lazy("[^a-z0-9]")
+_NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
 # By label without punctuation: what mail uses and browsers refuse, or know only a part of.
 _MAIL_CODECS = {
     "": "utf-8", "usascii": "utf-8", "ascii": "utf-8", "utf7": "utf-7", "unicode11utf7": "utf-7",

@@ -9,24 +9,23 @@ import re
 from itertools import chain, groupby, islice
 
 from spamfilter.mail import decoding, header
-from spamfilter.mail.patterns import lazy
 
 MAX_HEADER_BYTES = 65_536
 """Read from the top header. Mail with long ARC and DKIM chains has about a third of this."""
 _MAX_LATE_FIELDS, _MAX_LATE_FIELD_BYTES = 8, 4_096
 
 _SHOWN_FIELDS = header.fields_named(("from", "to", "subject"))
-_CONTENT_FIELD = lazy(
+_CONTENT_FIELD = re.compile(
     rb"(?:\xef\xbb\xbf)?(?i:content-(type|transfer-encoding|disposition|id))[ \t]*+:"
     rb"(.*+(?>\n[ \t].*+)*+)"
 )
-_NEXT_CONTENT_FIELD = lazy(rb"\n" + _CONTENT_FIELD.pattern)
-_PREFERRED_TYPES = lazy(rb"\s*(?:(multipart/)|(text/html)|(text/))", re.IGNORECASE)
-_FOLD = lazy(r"\n[ \t]++")
-_FIELD = lazy(rf"\n({header.FIELD_NAME.decode()})[ \t]*+:[ \t]*+(.*)")
+_NEXT_CONTENT_FIELD = re.compile(rb"\n" + _CONTENT_FIELD.pattern)
+_PREFERRED_TYPES = re.compile(rb"\s*(?:(multipart/)|(text/html)|(text/))", re.IGNORECASE)
+_FOLD = re.compile(r"\n[ \t]++")
+_FIELD = re.compile(rf"\n({header.FIELD_NAME.decode()})[ \t]*+:[ \t]*+(.*)")
 _WORD = r"=\?([\w.:-]{1,40})(?:\*[\w-]{1,40})?\?([bq])\?([ ->@-~]*+)\?="
-_ENCODED_WORD = lazy(_WORD, re.IGNORECASE | re.ASCII)
-_ENCODED_RUN = lazy(rf"{_WORD}(?>[ \t]*+{_WORD})*+", re.IGNORECASE | re.ASCII)
+_ENCODED_WORD = re.compile(_WORD, re.IGNORECASE | re.ASCII)
+_ENCODED_RUN = re.compile(rf"{_WORD}(?>[ \t]*+{_WORD})*+", re.IGNORECASE | re.ASCII)
 
 
 def decode(head: bytes, charset: str, defects: list[str]) -> list[tuple[str, str]]:

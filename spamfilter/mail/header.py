@@ -8,8 +8,6 @@ import sys
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Sequence
 
-from spamfilter.mail.patterns import lazy
-
 MAX_READ_BYTES = 64_000_000
 """Scored of one message: room for 45 MB of attachments, and still within a 256 MiB process."""
 
@@ -20,21 +18,21 @@ UTF_16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
 _MAX_UTF_16_BYTES = 16_000_000  # only an editor saves mail so, and damage is slow to decode
 
 # "From :" is the obsolete spelling of the From field (RFC 5322 section 4.5.2), not an envelope.
-_ENVELOPE_START = lazy(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)")
-_ENVELOPE = lazy(_ENVELOPE_START.pattern + rb"[^\n]*\n")
-_LEAD_IN = lazy(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%b)?" % _ENVELOPE.pattern)
-_FIELD_START = lazy(FIELD_NAME + rb"[ \t]*:")
+_ENVELOPE_START = re.compile(rb"(?:\xef\xbb\xbf)?From (?![ \t]*:)")
+_ENVELOPE = re.compile(_ENVELOPE_START.pattern + rb"[^\n]*\n")
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:%b)?" % _ENVELOPE.pattern)
+_FIELD_START = re.compile(FIELD_NAME + rb"[ \t]*:")
 # A file's byte-order mark ends up inside the header when a field is put before it.
-_FIELDS = lazy(rb"(?>(?:\xef\xbb\xbf)?%b[ \t]*+:.*+\n?(?>[ \t].*+\n?)*+)*+" % FIELD_NAME)
-_STRAY_LINES = lazy(rb"(?>(?!--|\r*+\n).++\n?)*+")
-_USUAL_FIELD = lazy(
+_FIELDS = re.compile(rb"(?>(?:\xef\xbb\xbf)?%b[ \t]*+:.*+\n?(?>[ \t].*+\n?)*+)*+" % FIELD_NAME)
+_STRAY_LINES = re.compile(rb"(?>(?!--|\r*+\n).++\n?)*+")
+_USUAL_FIELD = re.compile(
     rb"\n(?:content-[\w-]++|mime-version|subject|from|to|date|message-id|received):", re.IGNORECASE
 )
-_LINE_END = lazy(rb"\r*+\n|\Z")
-BLANK_LINE = lazy(rb"\n\r?\n")
+_LINE_END = re.compile(rb"\r*+\n|\Z")
+BLANK_LINE = re.compile(rb"\n\r?\n")
 _ANY_LINE_END = rb"(?>\r*+\n|\r)"
-_BLANK_AFTER_LF = lazy(rb"\n\r*+\n")
-_LINES_TO_ANY_BLANK = lazy(rb"(?>[^\r\n]++%b?)*+" % _ANY_LINE_END)
+_BLANK_AFTER_LF = re.compile(rb"\n\r*+\n")
+_LINES_TO_ANY_BLANK = re.compile(rb"(?>[^\r\n]++%b?)*+" % _ANY_LINE_END)
 
 
 def _end_of(pattern: re.Pattern[bytes], raw: bytes, start: int, end: int = sys.maxsize) -> int:
@@ -112,12 +110,12 @@ def split_part(part: bytes) -> tuple[bytes, bytes]:
 
 def fields_named(names: Iterable[str]) -> re.Pattern[bytes]:
     """Compile a pattern for whole folded fields. Its groups are the name and the value."""
-    return lazy(rb"^%b\n?" % _field_among(names), re.MULTILINE)
+    return re.compile(rb"^%b\n?" % _field_among(names), re.MULTILINE)
 
 
 def finder_of(names: Iterable[str]) -> Callable[[bytes], list[tuple[bytes, bytes]]]:
     """Return the `findall` of `fields_named`, but quicker, as the engine can skip to a newline."""
-    pattern = lazy(rb"\n" + _field_among(names))
+    pattern = re.compile(rb"\n" + _field_among(names))
     return lambda head: pattern.findall(b"\n" + head)
 
 
@@ -162,7 +160,7 @@ def spliced_pieces(
         place = len(kept)
     elif kept.startswith((b" ", b"\t"), place):
         # An indented first line would fold into our field and let the sender extend it.
-        place = _end_of(lazy(rb"(?>[ \t][^%b]*+%b)*+" % (newline, newline)), kept, place)
+        place = _end_of(re.compile(rb"(?>[ \t][^%b]*+%b)*+" % (newline, newline)), kept, place)
     ending = newline if newline == b"\r" else _first_ending(raw)
     added = b"".join(line.encode("ascii") + ending for line in lines)
     return [kept[:place], added, kept[place:], memoryview(raw)[end:]]

@@ -5,10 +5,10 @@ alone would not do, as a spammer chooses it. Stored models depend on this defini
 """
 
 import hashlib
+import re
 
 from spamfilter.mail import header
 from spamfilter.mail.annotations import SUBJECT_TAG
-from spamfilter.mail.patterns import lazy
 
 IDENTITY_BYTES = 16
 """128 bits of SHA-256: nobody can forge a match with someone else's message."""
@@ -16,8 +16,8 @@ IDENTITY_BYTES = 16
 _author_fields = header.finder_of(
     ("from", "sender", "reply-to", "to", "cc", "subject", "date", "message-id")
 )
-_SUBJECT_TAG = lazy(SUBJECT_TAG.encode("ascii"))
-_QUOTED_FROM = lazy(rb"\n>+From ")
+_SUBJECT_TAG = re.compile(SUBJECT_TAG.encode("ascii"))
+_QUOTED_FROM = re.compile(rb"\n>+From ")
 _WHITE_SPACE = b" \t\r\n"
 _CHUNK_BYTES = 1 << 16  # stays in the processor's cache
 

@@ -1,6 +1,6 @@
 """Characters that leave a word looking the same, or nearly so."""
 
-from spamfilter.mail.patterns import lazy
+import re
 
 # Unicode's default ignorable code points, the control characters and the blank Braille pattern.
 _NO_INK = (
@@ -12,11 +12,11 @@ _NO_INK = (
 _ACCENTS = "\u0300-\u036f\u0483-\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f"
 _ARABIC_MARKS = "\u0640\u064b-\u065f\u0670"
 
-IGNORABLE = lazy(f"[{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]+")
+IGNORABLE = re.compile(f"[{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]+")
 
 # Only in the alphabets that need no such character: Persian, Thai and emoji do.
 _LETTER = "[a-zA-Z\u0391-\u03c9\u0410-\u044f]"
-_IN_A_WORD = lazy(f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}")
+_IN_A_WORD = re.compile(f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}")
 _USUAL = bytes(byte for byte in range(128) if not IGNORABLE.match(chr(byte)))
 
 

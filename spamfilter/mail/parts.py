@@ -9,7 +9,6 @@ import re
 from dataclasses import dataclass, field
 
 from spamfilter.mail import fields, header
-from spamfilter.mail.patterns import lazy
 
 MAX_PARTS = 25_000
 """At any depth. A run of empty parts counts as one."""
@@ -18,12 +17,12 @@ MAX_DASHED_LINES = 1_000_000
 
 MESSAGE_TYPES = ("message/rfc822", "message/global")
 
-_ENCODING = lazy(rb"base64|quoted-printable")
-_MEDIA_TYPE = lazy(rb'\s*+(?:\([^)]*+\)\s*+)?"?([\w.+-]{1,127})\s*+/\s*+([\w.+-]{1,127})')
-_BOUNDARY = lazy(rb"""boundary\s*+=\s*+(?:"([^"]+)"|([^\s;"]+))""", re.IGNORECASE)
-_CHARSET = lazy(rb"""charset\s*+=\s*+["']?([\w.:-]{1,40})""", re.IGNORECASE)
-_DASHED_LINE = lazy(rb"\n--(.*+)(?>\s*?\n--\1(?=\n))*+")
-_PART_HEADER = lazy(rb"\ncontent-t", re.IGNORECASE)
+_ENCODING = re.compile(rb"base64|quoted-printable")
+_MEDIA_TYPE = re.compile(rb'\s*+(?:\([^)]*+\)\s*+)?"?([\w.+-]{1,127})\s*+/\s*+([\w.+-]{1,127})')
+_BOUNDARY = re.compile(rb"""boundary\s*+=\s*+(?:"([^"]+)"|([^\s;"]+))""", re.IGNORECASE)
+_CHARSET = re.compile(rb"""charset\s*+=\s*+["']?([\w.:-]{1,40})""", re.IGNORECASE)
+_DASHED_LINE = re.compile(rb"\n--(.*+)(?>\s*?\n--\1(?=\n))*+")
+_PART_HEADER = re.compile(rb"\ncontent-t", re.IGNORECASE)
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -6,15 +6,14 @@ from enum import IntEnum
 
 from spamfilter.mail import decoding
 from spamfilter.mail.parts import MESSAGE_TYPES, Part, Structure, charset_in
-from spamfilter.mail.patterns import lazy
 
 _BODY_TYPES = ("text/plain", "text/html")
-_ATTACHED = lazy(rb"\s*+attachment", re.IGNORECASE)
-_ROOT = lazy(rb"""\bstart\s*+=\s*+"?<?([^\s;">]+)""", re.IGNORECASE)
-_HTML_DOCUMENT = lazy(rb"<(?:html|body)\b", re.IGNORECASE)
+_ATTACHED = re.compile(rb"\s*+attachment", re.IGNORECASE)
+_ROOT = re.compile(rb"""\bstart\s*+=\s*+"?<?([^\s;">]+)""", re.IGNORECASE)
+_HTML_DOCUMENT = re.compile(rb"<(?:html|body)\b", re.IGNORECASE)
 _SNIFFED_BYTES = 1_024  # as far as browsers look for <meta charset>
-_NOT_BLANK = lazy(rb"\S")
-_SOFT_BREAK = lazy(r"(?<!\n--) \r?\n")
+_NOT_BLANK = re.compile(rb"\S")
+_SOFT_BREAK = re.compile(r"(?<!\n--) \r?\n")
 
 
 class _Offer(IntEnum):

@@ -3,13 +3,12 @@
 import re
 
 from spamfilter.mail import header
-from spamfilter.mail.patterns import lazy
 from spamfilter.mailboxes import marks
 from spamfilter.mailboxes.marks import Marks
 
-_LENGTH = lazy(rb"\d{1,12} *\r?\n(?=%b:)" % header.FIELD_NAME)
-_PROPERTIES = lazy(rb"<\?xml.{0,300}<plist", re.DOTALL)
-_FLAGS = lazy(rb"<key>flags</key>\s*<integer>(\d{1,20})")
+_LENGTH = re.compile(rb"\d{1,12} *\r?\n(?=%b:)" % header.FIELD_NAME)
+_PROPERTIES = re.compile(rb"<\?xml.{0,300}<plist", re.DOTALL)
+_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})")
 _FLAG_OF_BIT = {
     0: r"\seen", 1: r"\deleted", 2: r"\answered", 6: r"\draft", 8: "$forwarded", 24: "$junk",
     25: "$notjunk",

@@ -1,8 +1,9 @@
 """Name the files that people take for mail, and that we cannot read."""
 
+import re
+
 from spamfilter.errors import NotMailError
 from spamfilter.mail import header
-from spamfilter.mail.patterns import lazy
 
 _FROM_DOVECOT = "copy the mail to a plain Maildir with 'doveadm backup', or use 'imap train'"
 _DECRYPT, _UNPACK = "decrypt it first", "unpack it first"
@@ -32,12 +33,12 @@ _BY_MAGIC = {
 }
 _MAGICS = tuple(_BY_MAGIC)
 _BY_PATTERN = (
-    (lazy(rb"\d [MC][0-9a-f]+ [MC][0-9a-f]+\n"), ("in Dovecot's dbox format", _FROM_DOVECOT)),
+    (re.compile(rb"\d [MC][0-9a-f]+ [MC][0-9a-f]+\n"), ("in Dovecot's dbox format", _FROM_DOVECOT)),
     # A session key's packet: its tag, its length and its version (RFC 9580 sections 5.1 and 5.3).
-    (lazy(rb"(?s)(?:[\x84\x8c\xc1\xc3].|\x85..|\xc1[\xc0-\xdf].)[\x03-\x06]"), _PGP),
+    (re.compile(rb"(?s)(?:[\x84\x8c\xc1\xc3].|\x85..|\xc1[\xc0-\xdf].)[\x03-\x06]"), _PGP),
 )
 _TAR_NAME_END, _TAR_MAGIC_START = 99, 257
-_CONTROL = lazy(rb"[\0-\x08\x10-\x19]")
+_CONTROL = re.compile(rb"[\0-\x08\x10-\x19]")
 _TEXT_SAMPLE_BYTES = 1_000
 
 

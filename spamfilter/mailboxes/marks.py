@@ -1,12 +1,12 @@
 """What is known of one message apart from its folder: its flags, and the traces of its delivery."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Verdict
 from spamfilter.mail import header
 from spamfilter.mail.annotations import VERDICT_FIELD
-from spamfilter.mail.patterns import lazy
 
 # RFC 9051 section 2.3.2, and the spellings of Thunderbird and Apple Mail.
 _JUNK_KEYWORDS = frozenset({"$junk", "junk", "$phishing"})
@@ -17,12 +17,12 @@ _DISCARDED_FLAGS = frozenset({r"\deleted", r"\draft"})
 _verdicts = header.finder_of((VERDICT_FIELD,))
 _VERDICTS = {verdict.encode(): verdict for verdict in Verdict}
 # What `spamfilter-bogo -p` writes, under any field name. bogofilter's own versions start at 1.
-_BOGO_VERDICT = lazy(rb": (\w+), tests=bogofilter, spamicity=[\d.]+, version=0\.")
+_BOGO_VERDICT = re.compile(rb": (\w+), tests=bogofilter, spamicity=[\d.]+, version=0\.")
 _traces = header.finder_of(
     ("received", "return-path", "delivered-to", "x-original-to", "envelope-to", VERDICT_FIELD)
 )
-_SUBMITTED_TO_GMAIL = lazy(rb"\sby\s+smtp\.gmail\.com\s+with\s+(?:E|UTF8)SMTPSA\s")
-_BY = lazy(rb"\sby\s")
+_SUBMITTED_TO_GMAIL = re.compile(rb"\sby\s+smtp\.gmail\.com\s+with\s+(?:E|UTF8)SMTPSA\s")
+_BY = re.compile(rb"\sby\s")
 
 
 class Marks(NamedTuple):

@@ -3,11 +3,11 @@
 The standard `mailbox` module needs a seekable file, and splits at any line that starts `From `.
 """
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 from spamfilter.mail import header
-from spamfilter.mail.patterns import lazy
 
 # Bodies are not always quoted, so a separator must look like an envelope and a header must follow:
 # any field after an envelope with a full time, and a usual one after a lesser envelope.
@@ -17,12 +17,12 @@ _UNTIMED = (
     rb"|received|return-path|delivered-to|message-id|mime-version|(?:x|content|dkim|arc)-[\w-]+)"
 )
 _ENVELOPE_AHEAD = rb"(?=(?:\xef\xbb\xbf)?From (?:%b|%b)[ \t]*:)" % (_TIMED, _UNTIMED)
-_SEPARATOR = lazy(rb"\n" + _ENVELOPE_AHEAD)
-_AFTER_CONTENT = lazy(rb"[\r\n]{0,4}(?:(?<=\n)%b|\Z)" % _ENVELOPE_AHEAD)
+_SEPARATOR = re.compile(rb"\n" + _ENVELOPE_AHEAD)
+_AFTER_CONTENT = re.compile(rb"[\r\n]{0,4}(?:(?<=\n)%b|\Z)" % _ENVELOPE_AHEAD)
 _LONGEST_SEPARATOR_BYTES = 1_000
-_GIT_ENVELOPE = lazy(rb"From [0-9a-f]+ Mon Sep 17 00:00:00 2001")
-_CONTENT_LENGTH = lazy(rb"\n(?i:content-length):[ \t]*(\d{1,12})\s")
-_QUOTED_FROM = lazy(rb"\n>(?=>*From )")
+_GIT_ENVELOPE = re.compile(rb"From [0-9a-f]+ Mon Sep 17 00:00:00 2001")
+_CONTENT_LENGTH = re.compile(rb"\n(?i:content-length):[ \t]*(\d{1,12})\s")
+_QUOTED_FROM = re.compile(rb"\n>(?=>*From )")
 
 
 def split(

@@ -1,11 +1,10 @@
 """Find a Maildir's message again after a mail client has moved it to `cur` or changed its flags."""
 
 import os
+import re
 from contextlib import suppress
 
-from spamfilter.mail.patterns import lazy
-
-_FLAGS = lazy(r"[:;!]2,[A-Za-z]*$")
+_FLAGS = re.compile(r"[:;!]2,[A-Za-z]*$")
 
 
 class Moves:

@@ -3,12 +3,12 @@
 Folders on disk, IMAP accounts and the printed Sieve rules all take their meaning from here.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from enum import Enum
 from functools import cache, lru_cache, reduce
 
-from spamfilter.mail.patterns import lazy
 from spamfilter.mailboxes import names
 
 
@@ -43,16 +43,16 @@ ROLE_OF_FLAG = {
     r"\flagged": Role.DISCARDED,
     r"\important": Role.DISCARDED,
 }
-_MODIFIED_UTF_7 = lazy(r"&([A-Za-z0-9+,]*)-")  # RFC 3501 section 5.1.3
+_MODIFIED_UTF_7 = re.compile(r"&([A-Za-z0-9+,]*)-")  # RFC 3501 section 5.1.3
 # Joiners, direction marks, and the dot that casefolding leaves of a Turkish İ.
-_UNSEEN = lazy("[\u200b-\u200f\u202a-\u202e\u0307]")
-_GAPS = lazy(r"[\s\d_.,:;!#+*=~@()\[\]-]+")
-_NUMBER = lazy(r"\d+")
-_CAMEL_HUMP = lazy(r"(?<=[a-z])(?=[A-Z])")
+_UNSEEN = re.compile("[\u200b-\u200f\u202a-\u202e\u0307]")
+_GAPS = re.compile(r"[\s\d_.,:;!#+*=~@()\[\]-]+")
+_NUMBER = re.compile(r"\d+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SPAM_WORD = f"(?:{'|'.join(names.SPAM_WORDS)})"
 _SPAM_ENDING = f"(?:{'|'.join(names.SPAM_ENDINGS)})"
-_SPAM_HOLDER = lazy(f"{_SPAM_WORD} ?{_SPAM_ENDING}")
-_ENDS_IN_SPAM_WORD = lazy(rf"{_SPAM_WORD}{_SPAM_ENDING}?\b")
+_SPAM_HOLDER = re.compile(f"{_SPAM_WORD} ?{_SPAM_ENDING}")
+_ENDS_IN_SPAM_WORD = re.compile(rf"{_SPAM_WORD}{_SPAM_ENDING}?\b")
 _FILE_ENDINGS = frozenset({"mbox", "mbx", "sbd", "gz", "bz", "xz", "zst"})
 """Without their digits."""
 

@@ -8,7 +8,6 @@ from itertools import takewhile
 
 from spamfilter.mail import fields, header
 from spamfilter.mail.annotations import is_annotation
-from spamfilter.mail.patterns import lazy
 from spamfilter.mailboxes import marks, names, places
 from spamfilter.mailboxes.marks import Marks
 from spamfilter.mailboxes.places import Role
@@ -17,22 +16,22 @@ NO_MARKS = Marks()
 MarksByName = Callable[[str], Marks]
 """Gives the marks of the file of this name."""
 
-_MAILDIR_INFO = lazy(r"[:;!]2,([A-Za-z]*)$")
+_MAILDIR_INFO = re.compile(r"[:;!]2,([A-Za-z]*)$")
 _MAILDIR_FLAGS = {
     "S": r"\seen", "R": r"\answered", "P": "$forwarded", "T": r"\deleted", "D": r"\draft",
 }  # fmt: skip
-_DOVECOT_KEYWORD = lazy(r"^(1?\d|2[0-5]) (\S+)", re.MULTILINE)  # 0 is the letter a
-_MH_UNSEEN = lazy(r"^unseen:(.*(?:\n[ \t].*)*)", re.MULTILINE)
-_MH_RANGE = lazy(r"(\d{1,18})(?:-(\d{1,18}))?")
+_DOVECOT_KEYWORD = re.compile(r"^(1?\d|2[0-5]) (\S+)", re.MULTILINE)  # 0 is the letter a
+_MH_UNSEEN = re.compile(r"^unseen:(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_MH_RANGE = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?")
 
-_MAY_BE_MARKED = lazy(rb"\n(?:status|x-(?:status|keywords|imap|mozilla|gm))", re.IGNORECASE)
-_FIELD_END = lazy(rb"\n(?![ \t])")
+_MAY_BE_MARKED = re.compile(rb"\n(?:status|x-(?:status|keywords|imap|mozilla|gm))", re.IGNORECASE)
+_FIELD_END = re.compile(rb"\n(?![ \t])")
 _STATUS_FLAGS = {b"status": {"R": r"\seen"}, b"x-status": {"A": r"\answered", "D": r"\deleted"}}
 _MOZILLA_FLAGS = {
     b"x-mozilla-status": {0x1: r"\seen", 0x2: r"\answered", 0x8: r"\deleted"},
     b"x-mozilla-status2": {0x20_0000: r"\deleted"},
 }
-_HEX = lazy(r"[0-9A-Fa-f]{1,8}")
+_HEX = re.compile(r"[0-9A-Fa-f]{1,8}")
 _GMAIL_LABELS = b"x-gmail-labels"
 
 

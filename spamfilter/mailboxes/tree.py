@@ -10,25 +10,24 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from spamfilter.errors import UnreadableError
-from spamfilter.mail.patterns import lazy
 from spamfilter.mailboxes import places, stored
 from spamfilter.mailboxes.marks import Marks
 from spamfilter.mailboxes.places import Role
 
 # What Dovecot, Courier, MH, Thunderbird, Apple Mail and file managers keep beside the mail.
-_HOUSEKEEPING = lazy(
+_HOUSEKEEPING = re.compile(
     r"\..*|dovecot[.-].*|courier(?:imap|pop3).*|subscriptions|maildirfolder|maildirsize"
     r"|table_of_contents|Thumbs\.db|desktop\.ini|filterlog\.html"
     r"|.*\.(?:msf|dat|plist|lock|sieve|svbin|emlxpart|cmeta|ibex\.index.*|ev-summary.*)"
 )
-_REMOVED_BY_MH = lazy(r"[,#]\d+")
-_HOUSEKEEPING_FOLDERS = lazy(
+_REMOVED_BY_MH = re.compile(r"[,#]\d+")
+_HOUSEKEEPING_FOLDERS = re.compile(
     r"\.git|\.notmuch|\.imap|\.mu|sieve|courierimap.*|fts-flatcurve|xapian-indexes|.*\.mozmsgs"
     r"|MailData|__MACOSX"
 )
 # A Maildir's tmp holds deliveries that are still being written. Apple Mail unpacks attachments.
 _HOUSEKEEPING_BESIDE = {"tmp": "cur", "Attachments": "Messages"}
-_ONE_MESSAGE = lazy(r"(?!\._).*\.emlx?(?:\.(?:gz|bz2|xz|zst))?", re.IGNORECASE | re.DOTALL)
+_ONE_MESSAGE = re.compile(r"(?!\._).*\.emlx?(?:\.(?:gz|bz2|xz|zst))?", re.IGNORECASE | re.DOTALL)
 
 
 class MailFile(NamedTuple):

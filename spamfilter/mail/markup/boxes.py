@@ -2,8 +2,6 @@
 
 import re
 
-from spamfilter.mail.patterns import lazy
-
 BLOCKS = frozenset({
     "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "div", "dl",
     "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6",
@@ -14,15 +12,15 @@ MAX_UNSEEN_OPACITY = 0.05
 OFF_SCREEN_PIXELS = 500
 """Moved this far to the left or up, or five times as far to the right."""
 
-LENGTH = lazy(r"([+-]?(?:\d++\.?\d*+|\.\d++))([a-z%]*+)", re.ASCII)
+LENGTH = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++))([a-z%]*+)", re.ASCII)
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "em": 16,
            "rem": 16, "vw": 6, "vh": 6}  # fmt: skip
 _CAN_REMOVE = frozenset({
     "opacity", "overflow", "position", "margin-left", "margin-top", "text-indent", "transform",
     "clip-path",
 })  # fmt: skip
-_SHRUNK = lazy(r"scale[xy]?\(\s*0(?:\.0\d*)?\s*[,)]")
-_CLIPPED = lazy(r"rect\((?:\s*[01](?:px)?\b,?){4}\s*\)|inset\((?:50|100)%\)|circle\(0\w*\)")
+_SHRUNK = re.compile(r"scale[xy]?\(\s*0(?:\.0\d*)?\s*[,)]")
+_CLIPPED = re.compile(r"rect\((?:\s*[01](?:px)?\b,?){4}\s*\)|inset\((?:50|100)%\)|circle\(0\w*\)")
 
 
 def in_pixels(value: str | None) -> float | None:

@@ -6,14 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamfilter.mail.patterns import lazy
-
 MAX_UNSEEN_DIFFERENCE = 16
 """In each channel, of 255. `#eee` on white is faint but legible."""
 
-_HEX = lazy(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
+_HEX = re.compile(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _NUMBER = r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})(%|deg)?"
-_FUNCTION = lazy(
+_FUNCTION = re.compile(
     rf"(rgb|hsl)a?\(\s*+{_NUMBER}[\s,]++{_NUMBER}[\s,]++{_NUMBER}(?:[\s,/]++{_NUMBER})?\s*+\)",
     re.ASCII,
 )

@@ -6,10 +6,10 @@ tinycss2 alone would take several times as long as we may take to classify, and 
 would walk the tree once for each rule.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 from spamfilter.mail.markup.budget import Budget
-from spamfilter.mail.patterns import lazy
 
 UNKNOWN = "?"
 MAX_VALUE_CHARACTERS = 200
@@ -34,18 +34,18 @@ _PROPERTIES = {name: name for name in (
 _REVEAL_NOTHING = frozenset({"none", "hidden", "0", "0px"})
 
 _STRING = r""""[^"\n]*+"?|'[^'\n]*+'?"""
-_DECLARATION = lazy(rf"""([^:;]*+):?((?>[^;"'(]++|{_STRING}|\([^)]*+\)?)*+);?""")
-_BEFORE_BRACE = lazy(rf"""((?>[^{{}}"']++|{_STRING})*+)([{{}}]|\Z)""")
-_SIMPLE_SELECTOR = lazy(r"(?:\*|[\w-]*+)(?:[.#][\w-]++)?")
-_COMMENT = lazy(rf"(?s)({_STRING}|url\([^)]*+)|/\*.*?(?:\*/|\Z)")
-_ESCAPE = lazy(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|([g-z-]))")
-_HTML_COMMENT_MARK = lazy("<!--|-->")  # hid style sheets from the first browsers
-_FONT_SIZE = lazy(r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])")
-_BACKGROUND_KEYWORD = lazy(r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)")
-_EVERY_SCREEN = lazy(r"(?:@media\s++)?(?:only\s++)?(?:all|screen)")
-_QUALIFIER = lazy(r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+")
-_COMBINATOR = lazy(r"[\s>+~]")
-_PASSING_STATE = lazy(r":(?:hover|active|focus|visited|before|after)")
+_DECLARATION = re.compile(rf"""([^:;]*+):?((?>[^;"'(]++|{_STRING}|\([^)]*+\)?)*+);?""")
+_BEFORE_BRACE = re.compile(rf"""((?>[^{{}}"']++|{_STRING})*+)([{{}}]|\Z)""")
+_SIMPLE_SELECTOR = re.compile(r"(?:\*|[\w-]*+)(?:[.#][\w-]++)?")
+_COMMENT = re.compile(rf"(?s)({_STRING}|url\([^)]*+)|/\*.*?(?:\*/|\Z)")
+_ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|([g-z-]))")
+_HTML_COMMENT_MARK = re.compile("<!--|-->")  # hid style sheets from the first browsers
+_FONT_SIZE = re.compile(r"(?:^|\s)(0|[\d.]++(?:[a-z]++|%))(?=[\s/])")
+_BACKGROUND_KEYWORD = re.compile(r"\s(?:(?:no-)?repeat|scroll|none|top|left|center|0%?)(?!\S)")
+_EVERY_SCREEN = re.compile(r"(?:@media\s++)?(?:only\s++)?(?:all|screen)")
+_QUALIFIER = re.compile(r"\[[^\]]*+\]?|\([^)]*+\)?|:[\w-]*+")
+_COMBINATOR = re.compile(r"[\s>+~]")
+_PASSING_STATE = re.compile(r":(?:hover|active|focus|visited|before|after)")
 
 
 def _plain(css: str) -> str:
