@@ -159,13 +159,21 @@ def eventually(condition):
     wait_for(condition, pause=0.05)
 
 
+DELIVERY = (
+    b"Return-Path: <sender@example.org>\nDelivered-To: reader@example.test\n"
+    b"Received: from client.example.test ([127.0.0.1])\n\tby mail.example.test with LMTP\n"
+    b"\tfor <reader@example.test>; Thu, 01 Jan 2026 09:00:00 +0000\n"
+)
+
+
 def train_locally(location):
     """Train a model, and return new ham and spam that it is sure of.
 
     The surest come first, as the headers that delivery adds can tip one near the cutoff.
     """
     with Filter(location) as model:
-        teach(model, ham=mails("ham", 150, first=1000), spam=mails("spam", 150, first=1000))
+        ham, spam = (mails(label, 150, first=1000) for label in ("ham", "spam"))
+        teach(model, ham=[DELIVERY + raw for raw in ham], spam=[DELIVERY + raw for raw in spam])
         return [
             sorted(
                 (raw for raw in mails(label, 60) if model.classify(raw).verdict == label),

@@ -76,6 +76,8 @@ def reference_of(messages: list[Features]) -> Reference:
 def check_scores(features: Features, rows: Table, reference: Reference) -> list[float]:
     """Return a message's score in each check. `rows` are its features' counts."""
     shares, split = reference.take(slots_of(features)), len(parts(features)[0])
+    # Delivery adds ordinary fields to spam too, so only those seen in spam get the prior.
+    shares[:split] *= rows[:split, _SPAM] > 0
     with_prior, scores = rows.astype(np.float64), []
     for check in CHECKS:
         with_prior[:, _HAM] = rows[:, _HAM] + shares * (check.reference_messages * UNIT / _WHOLE)
