@@ -25,26 +25,13 @@ def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = _with_room_for_frames(program, sys.argv[1:])
+        code = program(sys.argv[1:])
     except Exception as error:  # noqa: BLE001 - a traceback exits 1, which means "spam"
         code = report(error)
         code = failure_code or code
     except KeyboardInterrupt:
         code = failure_code or 130
     _exit(code)
-
-
-def _with_room_for_frames(program: Callable[[list[str]], int], arguments: list[str]) -> int:
-    """CPython keeps frames in chunks of 16 kB, and maps a new one for each call across an edge.
-
-    Nested imports do that a thousand times. One large frame makes it map a chunk that holds all.
-    """
-
-    def call() -> int:
-        return program(arguments)
-
-    call.__code__ = call.__code__.replace(co_stacksize=1 << 15)
-    return call()
 
 
 def _exit(code: int) -> NoReturn:
