@@ -1,8 +1,4 @@
-"""Decode header fields as mail readers do, bent rules included.
-
-fast-mail-parser only decodes file names. It stops at a stray line, and leaves alone the encoded
-words that touch other text, lack padding or cut a character in two. It is no quicker.
-"""
+"""Decode header fields as mail readers do, who accept much that the standards forbid."""
 
 import binascii
 import re
@@ -13,6 +9,7 @@ from spamfilter.mail import decoding, header
 MAX_HEADER_BYTES = 65_536
 """Read from the top header. Mail with long ARC and DKIM chains has about a third of this."""
 _MAX_LATE_FIELDS, _MAX_LATE_FIELD_BYTES = 8, 4_096
+_MAX_NAMING_BYTES = 4_096
 
 _SHOWN_FIELDS = header.fields_named(("from", "to", "subject"))
 _CONTENT_FIELD = re.compile(
@@ -21,6 +18,10 @@ _CONTENT_FIELD = re.compile(
 )
 _NEXT_CONTENT_FIELD = re.compile(rb"\n" + _CONTENT_FIELD.pattern)
 _PREFERRED_TYPES = re.compile(rb"\s*(?:(multipart/)|(text/html)|(text/))", re.IGNORECASE)
+_NAME_PARAMETER = re.compile(
+    r';\s*+((?:file)?name(?:\*\d{1,3})?\*?)\s*+=\s*+(?:"((?>[^"\\]|\\.)*+)|([^;\n]*+))',
+    re.IGNORECASE | re.ASCII | re.DOTALL,
+)
 _FOLD = re.compile(r"\n[ \t]++")
 _FIELD = re.compile(rf"\n({header.FIELD_NAME.decode()})[ \t]*+:[ \t]*+(.*)")
 _WORD = r"=\?([\w.:-]{1,40})(?:\*[\w-]{1,40})?\?([bq])\?([ ->@-~]*+)\?="
@@ -63,13 +64,30 @@ def _preference(content_type: bytes) -> int:
 
 
 def filename(head: bytes) -> str:
-    """Return the name that a part's Content-Type and Content-Disposition give it."""
-    from fast_mail_parser import ParseError, parse_email_tree  # noqa: PLC0415 - few parts have one
-
-    try:
-        return parse_email_tree(head[:_MAX_LATE_FIELD_BYTES], mode="metadata").filename
-    except ParseError:
+    """Return the file name that a part's Content-Disposition gives, or else its Content-Type."""
+    found = _NAME_PARAMETER.findall(head[:_MAX_NAMING_BYTES].decode("latin-1"))
+    parameters = [(key.lower(), quoted or bare.strip()) for key, quoted, bare in found]
+    parameters = [item for item in parameters if item[0].startswith("filename")] or parameters
+    if not parameters:
         return ""
+    key, name = parameters[0]
+    charset = ""
+    if "*" in key:
+        charset, name = _join_pieces([item for item in parameters if "*" in item[0]])
+    text = decoding.to_text(name.encode("latin-1"), charset.lower(), [])
+    unfolded = _FOLD.sub(" ", text.replace("\r", ""))
+    return _ENCODED_RUN.sub(lambda run: _decode_run(run[0], []), unfolded)
+
+
+def _join_pieces(pieces: list[tuple[str, str]]) -> tuple[str, str]:
+    """Return the charset and value of a parameter that is numbered or escaped (RFC 2231)."""
+    from email.utils import decode_params, unquote  # noqa: PLC0415 - slow to load, seldom needed
+
+    # The library cannot sort a piece without a number among those with one.
+    numbered = [piece for piece in pieces if piece[0].rstrip("*")[-1].isdigit()]
+    _, value = decode_params([("", ""), *(numbered or pieces[:1])])[1]
+    charset, _, quoted = value if isinstance(value, tuple) else (None, None, value)
+    return charset or "", unquote(quoted)
 
 
 def _as_text(head: bytes, charset: str, defects: list[str]) -> str:

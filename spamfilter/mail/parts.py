@@ -1,8 +1,6 @@
 """Find the MIME parts of a message in one pass over its bytes, without copying them.
 
-fast-mail-parser is not given whole messages, as it rejects them over one bad part, drops 8-bit
-text from quoted-printable, and overflows its stack on deep nesting. The standard `email` package
-takes longer to parse than we may take to classify.
+The standard `email` package takes longer to parse a message than we may take to classify it.
 """
 
 import re
