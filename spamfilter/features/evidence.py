@@ -12,10 +12,10 @@ MAX_BODY_WORDS = 1_200
 MAX_BODY_CHARACTERS = 8_000
 """The same budget for scripts without spaces."""
 LEAD_WORDS, LEAD_CHARACTERS = 8, 80
-"""Short enough to be the author's own words, ahead of any footer."""
+"""How much of the body joins the subject as the lead: the author's own words, not a footer."""
 MAX_HTML_SOURCE_CHARACTERS = 2_000
 MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 50, 1_000
-"""Of each kind: link hosts, image hosts, files."""
+"""The budget for each kind of name: link hosts, image hosts and files."""
 
 _HOST = re.compile(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
 

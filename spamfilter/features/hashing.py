@@ -41,9 +41,9 @@ class LineFamily(NamedTuple):
     """How to hash a kind of text that is made of labelled lines."""
 
     salts: Wide
-    """A column: for the tokens, and for their pairs."""
+    """Two numbers in a column: the salt of single tokens, and the salt of pairs."""
     marks: tuple[int, ...]
-    """The top bits for each of a text's first lines."""
+    """The top bits that the hashes of a text's first line get, then its second, and so on."""
 
 
 class GramFamily(NamedTuple):
@@ -51,7 +51,7 @@ class GramFamily(NamedTuple):
 
     salt: int
     mark: int = 0
-    """The top bits."""
+    """The top bits that each hash gets."""
 
 
 class _Buffer:
@@ -63,19 +63,19 @@ class _Buffer:
         self.offsets = list(accumulate([len(text) + 1 for text in texts], initial=1))
 
     def windows(self, size: int) -> NDArray[Any]:
-        """Read the number of this many bytes that starts at each byte."""
+        """Return, for each offset, the `size` bytes from there as one little-endian integer."""
         return np.ndarray(len(self.data) - size + 1, f"<u{size}", self.data, strides=(1,))
 
 
 def _mix(values: Wide) -> Wide:
-    """Works in place, as does `_narrow`."""
+    """Scramble the bits of each value in place, and return the array."""
     values *= _ODD_A
     values ^= values >> _HALF
     return values
 
 
 def _narrow(values: Wide) -> NDArray[np.uint32]:
-    """Keep `HASH_BITS`, leaving the top bits to the caller."""
+    """Reduce each value to `HASH_BITS`, overwriting the input. The top bits are left for a mark."""
     values *= _ODD_B
     values >>= _SURPLUS_BITS
     return values.astype(np.uint32)

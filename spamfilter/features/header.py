@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spamfilter.features.text import visible_line
 from spamfilter.mail.annotations import SUBJECT_TAG, is_annotation
-from spamfilter.mail.invisible import unusual
+from spamfilter.mail.invisible import without_plain_ascii
 
 MAX_FIELDS = 100
 MAX_FIELD_CHARACTERS = 400
@@ -39,6 +39,8 @@ class Header(NamedTuple):
 
 
 class _Role(NamedTuple):
+    """How one kind of header field is used as evidence."""
+
     label: str
     """Empty for a field that is not evidence."""
     reshape: Callable[[str], str] | None = None
@@ -64,12 +66,14 @@ def gather_header(fields: Fields) -> Header:
 
 
 def _within_budget(fields: Fields) -> Fields:
-    """Plain values may keep their white space, as it only parts their tokens."""
+    """Return at most `MAX_FIELDS` fields, the sender's first. Odd values are normalised."""
     if len(fields) > MAX_FIELDS:
         fields = [field for field in fields if _role(field[0]).label]
         fields = sorted(fields, key=lambda field: not _role(field[0]).is_own)[:MAX_FIELDS]
     values = [value for _, value in fields]
-    if max(map(len, values), default=0) <= MAX_FIELD_CHARACTERS and not unusual("".join(values)):
+    if max(map(len, values), default=0) <= MAX_FIELD_CHARACTERS and not without_plain_ascii(
+        "".join(values)
+    ):
         return fields
     return [
         (name, value)

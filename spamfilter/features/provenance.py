@@ -1,4 +1,4 @@
-"""Tell where a message leads, to compare it with a taught one of which only hashes are left."""
+"""Describe a message's links and sender, to compare it with the hashes of a taught message."""
 
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ _LABEL = features_of_line("link")
 
 
 class Provenance(NamedTuple):
-    """A message's links, and whether it is at one with its From address."""
+    """The hosts that a message links to, and whether they or its name match its From address."""
 
     links: Features
-    """Empty if it has none."""
+    """The features of the links' hosts. It is empty for a message without links."""
     is_consistent: bool
     """It links to its sender's domain, or the sender's name spells that domain."""
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from spamfilter.mail.invisible import IGNORABLE, unusual
+from spamfilter.mail.invisible import IGNORABLE, without_plain_ascii
 
 # Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
 _WIDE_PUNCTUATION = re.compile(
@@ -22,12 +22,12 @@ def visible_line(text: str, max_words: int, max_characters: int) -> str:
     sprinkles them on words.
     """
     line = _opening(text, max_words, max_characters)
-    if not (rare := unusual(line)):
+    if not (rare := without_plain_ascii(line)):
         return line
     if IGNORABLE.search(rare):
         line = _opening(IGNORABLE.sub("", text), max_words, max_characters)
     plain = unicodedata.normalize("NFKD", line)
-    if IGNORABLE.search(unusual(plain)):
+    if IGNORABLE.search(without_plain_ascii(plain)):
         plain = IGNORABLE.sub("", plain)
     return unicodedata.normalize("NFC", plain)[:max_characters]
 

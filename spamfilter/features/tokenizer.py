@@ -27,7 +27,8 @@ CLOSING_GRAM_BYTES = 400
 """Signatures and unsubscribe lines say much about the sender."""
 AUTHOR_GRAM_BYTES = 600
 
-# The top bits keep these together when sorted. Unmarked, and first, are header and structure.
+# A hash's top three bits mark the section of the message that it comes from, so each section is
+# one slice of the sorted features. Header and structure have no mark, and sort first.
 _SENDER, _CONTENT, _LEAD, _WORDING = (mark << hashing.HASH_BITS for mark in range(1, 5))
 # A Python number would have NumPy widen the whole array that it searches.
 _FIRST_SENDER, _FIRST_CONTENT, _FIRST_LEAD, _FIRST_WORDING = (
@@ -48,7 +49,7 @@ np.empty(8 << 20, np.uint8)
 
 
 class Texts(NamedTuple):
-    """What is hashed of one message. The first two are lines, each after its label."""
+    """The texts that are hashed for one message. Each line of the first two starts with a label."""
 
     words: bytes
     tokens: bytes

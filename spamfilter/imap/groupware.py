@@ -29,7 +29,7 @@ _OTHERS = _names("""
     Problèmes de synchronisation, Problemas de sincronización, RSS Feeds, RSS-Feeds, Flux RSS
 """)
 
-_kinds = header.finder_of(
+_kinds = header.field_finder(
     ("from", "content-type", "content-class", "x-kolab-type", "x-uniform-type-identifier")
 )
 _RECEIVED = header.fields_named(("received",))

@@ -14,13 +14,13 @@ from typing import NamedTuple
 from spamfilter.mail import header
 
 MAX_ADDRESS_BYTES = 32_000
-"""Read of one kind of field: about 700 recipients."""
+"""How much is read of each kind of address field: enough for about 700 recipients."""
 MAX_ANSWERED = 50
 """Message-IDs that one message may claim to answer, so that it cannot try many guesses."""
 
 _RECIPIENT, _AUTHOR, _MESSAGE = b"recipient:", b"author:", b"message:"
 _SENDING = (b"from", b"to", b"cc", b"bcc", b"message-id")
-_find_fields = header.finder_of((
+_find_fields = header.field_finder((
     *(prefix + name.decode() for prefix in ("", "resent-") for name in _SENDING),
     "auto-submitted", "x-autoreply", "content-type", "in-reply-to", "references",
     "authentication-results", "delivered-to", "x-original-to", "envelope-to",
@@ -35,7 +35,7 @@ _Fields = defaultdict[bytes, list[bytes]]
 
 
 class Claim(NamedTuple):
-    """What would make an arriving message a correspondent's."""
+    """The contacts to look up, to tell whether an arriving message is from a correspondent."""
 
     as_recipient: int
     """The contact that its sender has if the user wrote to that address."""
@@ -61,7 +61,7 @@ def of_sent(raw: bytes) -> frozenset[int]:
 
 
 def claim_of(raw: bytes) -> Claim | None:
-    """Return an arriving message's claim, or None if its own header shows that it has none."""
+    """Return an arriving message's claim, or None if its From field cannot be believed."""
     fields = _fields_of(raw)
     # Any server's failure counts, since a sender can add results but cannot remove one.
     if any(map(_DMARC_FAILURE.search, fields[b"authentication-results"])):
@@ -89,7 +89,10 @@ def _fields_of(raw: bytes) -> _Fields:
 
 
 def _is_automatic(fields: _Fields) -> bool:
-    """Anyone can draw an absence notice or a read receipt (RFC 3834, RFC 8098)."""
+    """Tell whether this is an absence notice or a read receipt (RFC 3834, RFC 8098).
+
+    Any stranger can make the user's software send one, so its recipient is no correspondent.
+    """
     return (
         bool(fields[b"x-autoreply"])
         or any(not value.strip().lower().startswith(b"no") for value in fields[b"auto-submitted"])

@@ -59,7 +59,7 @@ def undo_transfer_encoding(payload: bytes, encoding: str, defects: list[str]) ->
 
 
 def from_base64(encoded: bytes) -> bytes:
-    """Skip other characters (RFC 2045 section 6.8), and go on after padding, as readers do."""
+    """Decode base64, skipping foreign characters (RFC 2045 section 6.8) and inner padding."""
     runs = filter(None, encoded.translate(None, _NOT_BASE64).split(b"="))
     decoded = bytearray()
     for run in runs:
@@ -69,7 +69,7 @@ def from_base64(encoded: bytes) -> bytes:
 
 
 def _looks_encoded(text: bytes) -> bool:
-    """Base64 mixes upper and lower case about evenly, and prose does not."""
+    """Tell base64, which mixes upper and lower case about evenly, from prose."""
     upper, lower = (
         len(text) - len(text.translate(None, letters))
         for letters in (_UPPER_CASE, _UPPER_CASE.lower())

@@ -7,7 +7,7 @@ from itertools import chain, groupby, islice
 from spamfilter.mail import decoding, header
 
 MAX_HEADER_BYTES = 65_536
-"""Read from the top header. Mail with long ARC and DKIM chains has about a third of this."""
+"""How much of the top header is read. Long ARC and DKIM chains fill about a third of it."""
 _MAX_LATE_FIELDS, _MAX_LATE_FIELD_BYTES = 8, 4_096
 _MAX_NAMING_BYTES = 4_096
 
@@ -108,7 +108,7 @@ def _charset_of(line: bytes, of_body: str) -> str:
 
 
 def _decode_run(run: str, defects: list[str]) -> str:
-    """Neighbours are decoded together, as mailers cut them in the middle of a character."""
+    """Decode adjacent encoded words together, since mailers cut them inside a character."""
     texts = []
     for charset, words in groupby(_ENCODED_WORD.findall(run), lambda word: word[0].lower()):
         content = b"".join(

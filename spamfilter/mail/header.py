@@ -9,7 +9,7 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Sequence
 
 MAX_READ_BYTES = 64_000_000
-"""Scored of one message: room for 45 MB of attachments, and still within a 256 MiB process."""
+"""How much of a message is scored. It holds 45 MB of attachments, and fits a 256 MiB process."""
 
 FIELD_NAME = rb"[!-9;-~]+"
 """RFC 5322 section 3.6.8."""
@@ -51,7 +51,7 @@ def without_lead_in(raw: bytes) -> bytes:
 
 
 def skip_lead_in(raw: bytes, start: int) -> int:
-    """Pass over all that saving a message puts before it, the envelope included."""
+    """Return the offset after any byte-order mark, blank lines and mbox `From ` line at `start`."""
     return _end_of(_LEAD_IN, raw, start)
 
 
@@ -65,7 +65,7 @@ def locate(raw: bytes) -> tuple[bytes, int]:
 
 
 def unwrap(raw: bytes) -> bytes:
-    """Return the message alone."""
+    """Return a saved message without its byte-order mark, leading blank lines or `From ` line."""
     raw, start = locate(raw)
     return raw[start:]
 
@@ -103,7 +103,7 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
 
 
 def split_part(part: bytes) -> tuple[bytes, bytes]:
-    """Do the same where a leading blank line means that there is no header."""
+    """Return a MIME part's header and the rest. After a leading blank line the header is empty."""
     end = _header_end(part) if starts_with_field(part) else 0
     return part[:end], part[end:]
 
@@ -113,8 +113,11 @@ def fields_named(names: Iterable[str]) -> re.Pattern[bytes]:
     return re.compile(rb"^%b\n?" % _field_among(names), re.MULTILINE)
 
 
-def finder_of(names: Iterable[str]) -> Callable[[bytes], list[tuple[bytes, bytes]]]:
-    """Return the `findall` of `fields_named`, but quicker, as the engine can skip to a newline."""
+def field_finder(names: Iterable[str]) -> Callable[[bytes], list[tuple[bytes, bytes]]]:
+    """Return a function that lists the name and value of each such field in a header.
+
+    It is quicker than `fields_named`, because its pattern starts with a literal newline.
+    """
     pattern = re.compile(rb"\n" + _field_among(names))
     return lambda head: pattern.findall(b"\n" + head)
 
@@ -128,7 +131,7 @@ def _any_of(names: Iterable[str]) -> bytes:
 
 
 def has_whole_header(opening: bytes) -> bool:
-    """Tell whether the start of a message is enough for `splice`."""
+    """Tell whether these first bytes of a message hold its whole header, as `splice` needs."""
     return _end_for_all_readers(opening) < len(opening)
 
 
@@ -150,7 +153,7 @@ def splice(
 def spliced_pieces(
     raw: bytes, lines: Iterable[str], replacing: Sequence[str], *, at_end: bool = False
 ) -> list[bytes | memoryview]:
-    """Do the same without copying the body."""
+    """Return the result of `splice` in pieces, which spares a copy of the body."""
     # As in `locate`, only a message without any LF has lines that end in CR.
     newline = b"\r" if b"\r" in raw and b"\n" not in raw else b"\n"
     end = _end_for_all_readers(raw) if newline == b"\n" else _end_of(_LINES_TO_ANY_BLANK, raw, 0)
@@ -174,7 +177,7 @@ def _first_ending(raw: bytes) -> bytes:
 
 
 def _without_fields(head: bytes, names: Sequence[str]) -> bytes:
-    """Remove what any reader would take for one of these fields, and no more of it than all would.
+    """Remove the named fields, wherever any mail reader would see one.
 
     Some readers end a line at a bare CR. So no field reaches past one, and a field may start after
     one, until the header has ended for those readers.

@@ -1,4 +1,4 @@
-"""Name a message so that delivery and storage do not change the name.
+"""Compute a message's identity: a hash that delivery and storage do not change.
 
 Only the author's fields and the body count, without white space or mbox quoting. A Message-ID
 alone would not do, as a spammer chooses it. Stored models depend on this definition.
@@ -13,7 +13,7 @@ from spamfilter.mail.annotations import SUBJECT_TAG
 IDENTITY_BYTES = 16
 """128 bits of SHA-256: nobody can forge a match with someone else's message."""
 
-_author_fields = header.finder_of(
+_author_fields = header.field_finder(
     ("from", "sender", "reply-to", "to", "cc", "subject", "date", "message-id")
 )
 _SUBJECT_TAG = re.compile(SUBJECT_TAG.encode("ascii"))

@@ -1,4 +1,4 @@
-"""Characters that leave a word looking the same, or nearly so."""
+"""Find the characters that a reader overlooks: those without ink, and accents."""
 
 import re
 
@@ -17,12 +17,12 @@ IGNORABLE = re.compile(f"[{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]+")
 # Only in the alphabets that need no such character: Persian, Thai and emoji do.
 _LETTER = "[a-zA-Z\u0391-\u03c9\u0410-\u044f]"
 _IN_A_WORD = re.compile(f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}")
-_USUAL = bytes(byte for byte in range(128) if not IGNORABLE.match(chr(byte)))
+_PLAIN_ASCII = bytes(byte for byte in range(128) if not IGNORABLE.match(chr(byte)))
 
 
-def unusual(text: str) -> str:
-    """Drop ordinary ASCII, which is several times quicker than passing a pattern over it."""
-    return text.encode().translate(None, _USUAL).decode()
+def without_plain_ascii(text: str) -> str:
+    """Drop printable ASCII and white space. Searching the rest beats searching the whole text."""
+    return text.encode().translate(None, _PLAIN_ASCII).decode()
 
 
 def is_blank(text: str) -> bool:
@@ -32,4 +32,8 @@ def is_blank(text: str) -> bool:
 
 def splits_a_word(text: str) -> bool:
     """Tell whether an invisible character, or a stroke, sits between two letters."""
-    return bool(not text.isascii() and IGNORABLE.search(unusual(text)) and _IN_A_WORD.search(text))
+    return bool(
+        not text.isascii()
+        and IGNORABLE.search(without_plain_ascii(text))
+        and _IN_A_WORD.search(text)
+    )

@@ -7,8 +7,9 @@ from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.parts import MESSAGE_TYPES, Part, Structure
 
 MAX_TEXT_BYTES = 8_000_000
-"""Decoded over all text parts. Each may use half of what is left, so that none starves the next."""
+"""The budget of all text parts. Each may use half of what is left, so none starves the next."""
 MAX_LISTED_PARTS = 200
+"""Only so many parts have their types and file names listed."""
 PREHEADER_CHARACTERS = 300
 """Hidden text up to this length may be the preview line of a newsletter."""
 
@@ -26,7 +27,7 @@ class Message:
     images: list[str] = field(default_factory=list)
     filenames: list[str] = field(default_factory=list)
     media_types: list[str] = field(default_factory=list)
-    """One for each part, containers included."""
+    """The type of each part, containers included."""
     defects: list[str] = field(default_factory=list)
     """Damage, disguises and limits reached: one word for each kind."""
 

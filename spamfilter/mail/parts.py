@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from spamfilter.mail import fields, header
 
 MAX_PARTS = 25_000
-"""At any depth. A run of empty parts counts as one."""
+"""The most parts that are read, at any depth. A run of empty parts counts as one."""
 MAX_DASHED_LINES = 1_000_000
-"""Lines that start like a boundary."""
+"""The most lines starting with `--` that are compared with the boundaries."""
 
 MESSAGE_TYPES = ("message/rfc822", "message/global")
 
@@ -34,7 +34,7 @@ class Part:
     end: int
     children: list["Part"] = field(default_factory=list)
     boundaries: list[bytes] = field(default_factory=list)
-    """While it is being read: the declared boundary, then any that serves in its stead."""
+    """While the part is open: its declared boundary, then any that the mailer used instead."""
 
     def is_multipart(self) -> bool:
         """Tell whether it is declared to have parts."""
@@ -58,7 +58,7 @@ class Part:
 
 
 def charset_in(text: bytes) -> str:
-    """Find a charset parameter."""
+    """Return the value of the first charset parameter in lower case, or an empty string."""
     charset = _CHARSET.search(text)
     return charset[1].decode().lower() if charset else ""
 
@@ -90,7 +90,7 @@ class Structure:
             part, _ = self._push(header.skip_lead_in(self.raw, part.start))
         if part.is_multipart():
             declared = _BOUNDARY.search(part.fields[b"type"])
-            self._expect((declared[1] or declared[2]).rstrip() if declared else b"\n")
+            self._add_boundary((declared[1] or declared[2]).rstrip() if declared else b"\n")
         return head_end
 
     def _push(self, start: int) -> tuple[Part, int]:
@@ -119,29 +119,29 @@ class Structure:
             if line.end() < self._open[-1].start:
                 continue  # a field's name
             name = line[1].rstrip()
-            if name in self._depths or self._adopt(name, line.end()):
+            if name in self._depths or self._adopt_boundary(name, line.end()):
                 container = self._close_inside(name, line.start())
                 if container.boundaries[1:] and name == container.boundaries[0]:
                     container.children.clear()  # they were preamble after all
-                    self._release(container, keep=1)
+                    self._drop_boundaries(container, keep=1)
                 self._begin(min(line.end() + 1, self._end))
             elif name.endswith(b"--") and name[:-2] in self._depths:
-                self._release(self._close_inside(name[:-2], line.start()))
+                self._drop_boundaries(self._close_inside(name[:-2], line.start()))
 
-    def _adopt(self, name: bytes, line_end: int) -> bool:
-        """Take a line for the boundary, if the declared one has not come and a header follows."""
+    def _adopt_boundary(self, name: bytes, line_end: int) -> bool:
+        """Accept an undeclared boundary, if the declared one has not come and a header follows."""
         part = self._open[-1]
         if part.children or not part.boundaries or not _PART_HEADER.match(self.raw, line_end):
             return False
         self._defects.append("boundary")
-        self._expect(name)
+        self._add_boundary(name)
         return True
 
-    def _expect(self, boundary: bytes) -> None:
+    def _add_boundary(self, boundary: bytes) -> None:
         self._open[-1].boundaries.append(boundary)
         self._depths.setdefault(boundary, []).append(len(self._open))
 
-    def _release(self, part: Part, keep: int = 0) -> None:
+    def _drop_boundaries(self, part: Part, keep: int = 0) -> None:
         while len(part.boundaries) > keep:
             boundary = part.boundaries.pop()
             self._depths[boundary].pop()
@@ -155,5 +155,5 @@ class Structure:
         while len(self._open) > depth:
             part = self._open.pop()
             part.end = end
-            self._release(part)
+            self._drop_boundaries(part)
         return self._open[-1]

@@ -16,8 +16,8 @@ _NOT_BLANK = re.compile(rb"\S")
 _SOFT_BREAK = re.compile(r"(?<!\n--) \r?\n")
 
 
-class _Offer(IntEnum):
-    """The best that a part has to show."""
+class _Readable(IntEnum):
+    """The most readable content in a part or its children. Mail readers prefer the highest."""
 
     NOTHING = 0
     ATTACHMENT = 1
@@ -27,25 +27,25 @@ class _Offer(IntEnum):
 
 def text_parts(structure: Structure, defects: list[str]) -> tuple[list[Part], list[Part]]:
     """Return the parts that make up the body, and the attached ones that hold text."""
-    offers: dict[int, _Offer] = {}
+    readable: dict[int, _Readable] = {}
     for part in reversed(structure.parts):
         if part.children:
-            offer = max([offers[id(child)] for child in part.children])
+            kind = max([readable[id(child)] for child in part.children])
         else:
-            offer = _offer_of_leaf(part, structure.raw, defects)
-        if offer and part is not structure.parts[0] and _is_attached(part):
-            offer = _Offer.ATTACHMENT
-        offers[id(part)] = offer
+            kind = _readable_in_leaf(part, structure.raw, defects)
+        if kind and part is not structure.parts[0] and _is_attached(part):
+            kind = _Readable.ATTACHMENT
+        readable[id(part)] = kind
     body: list[Part] = []
     attached: list[Part] = []
     pending = [(structure.parts[0], body)]
     while pending:
         part, into = pending.pop()
-        if offers[id(part)] is _Offer.ATTACHMENT:
+        if readable[id(part)] is _Readable.ATTACHMENT:
             into = attached
         if part.children:
-            pending += [(child, into) for child in reversed(_displayed(part, offers))]
-        elif offers[id(part)]:
+            pending += [(child, into) for child in reversed(_displayed(part, readable))]
+        elif readable[id(part)]:
             into.append(part)
     return body, attached
 
@@ -54,25 +54,25 @@ def _is_attached(part: Part) -> bool:
     return _ATTACHED.match(part.fields.get(b"disposition", b"")) is not None
 
 
-def _offer_of_leaf(part: Part, raw: bytes, defects: list[str]) -> _Offer:
+def _readable_in_leaf(part: Part, raw: bytes, defects: list[str]) -> _Readable:
     if not _NOT_BLANK.search(raw, part.start, part.end):
-        return _Offer.NOTHING
+        return _Readable.NOTHING
     if part.is_multipart():
         defects.append("boundary")
-        return _Offer.TEXT
+        return _Readable.TEXT
     if part.media_type in _BODY_TYPES:
-        return _Offer.HTML if part.media_type == "text/html" else _Offer.TEXT
+        return _Readable.HTML if part.media_type == "text/html" else _Readable.TEXT
     has_text = part.media_type.startswith("text/") or part.media_type in MESSAGE_TYPES
-    return _Offer.ATTACHMENT if has_text else _Offer.NOTHING
+    return _Readable.ATTACHMENT if has_text else _Readable.NOTHING
 
 
-def _displayed(part: Part, offers: dict[int, _Offer]) -> list[Part]:
+def _displayed(part: Part, readable: dict[int, _Readable]) -> list[Part]:
     if part.media_type == "multipart/alternative":
         # The last is preferred (RFC 2046 section 5.1.4), but most readers take HTML anywhere.
-        return [max(reversed(part.children), key=lambda child: offers[id(child)])]
+        return [max(reversed(part.children), key=lambda child: readable[id(child)])]
     if part.media_type == "multipart/related":
         # The other parts are only what the root refers to (RFC 2387 section 3.2).
-        children = [child for child in part.children if offers[id(child)]]
+        children = [child for child in part.children if readable[id(child)]]
         root = _ROOT.search(part.fields[b"type"])
         named = (
             c for c in children if root and c.fields.get(b"id", b"").strip(b"<> \t\r") == root[1]
@@ -82,7 +82,7 @@ def _displayed(part: Part, offers: dict[int, _Offer]) -> list[Part]:
 
 
 def content_of(part: Part, raw: bytes, max_bytes: int, defects: list[str]) -> bytes:
-    """Decode a part. Of a longer one read both ends, as what fills it is seldom its text."""
+    """Return a part's bytes without transfer encoding: both its ends, if it exceeds `max_bytes`."""
     if part.end - part.start <= max_bytes:
         payload = raw[part.start : part.end]
     else:

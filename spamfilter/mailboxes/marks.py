@@ -14,11 +14,11 @@ _NOT_JUNK_KEYWORDS = frozenset({"$notjunk", "notjunk", "nonjunk", "$nonjunk"})
 _LOOKED_AT_FLAGS = frozenset({r"\seen", r"\answered", "$forwarded"})
 _DISCARDED_FLAGS = frozenset({r"\deleted", r"\draft"})
 
-_verdicts = header.finder_of((VERDICT_FIELD,))
+_verdicts = header.field_finder((VERDICT_FIELD,))
 _VERDICTS = {verdict.encode(): verdict for verdict in Verdict}
 # What `spamfilter-bogo -p` writes, under any field name. bogofilter's own versions start at 1.
 _BOGO_VERDICT = re.compile(rb": (\w+), tests=bogofilter, spamicity=[\d.]+, version=0\.")
-_traces = header.finder_of(
+_traces = header.field_finder(
     ("received", "return-path", "delivered-to", "x-original-to", "envelope-to", VERDICT_FIELD)
 )
 _SUBMITTED_TO_GMAIL = re.compile(rb"\sby\s+smtp\.gmail\.com\s+with\s+(?:E|UTF8)SMTPSA\s")
