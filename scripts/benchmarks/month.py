@@ -24,7 +24,7 @@ from corpus import read_corpus
 from tables import print_table
 
 from spamfilter import Filter, Label, Lesson, Outcome
-from spamfilter.cli import plain
+from spamfilter.cli.main import dispatch
 from spamfilter.mail import header
 from spamfilter.verdict_header import verdict_fields, verdict_lines
 
@@ -129,7 +129,7 @@ class Month:
     def _train(self) -> None:
         with redirect_stdout(io.StringIO()):
             words = [str(self._maildir), "--model", str(self.nightly), "--jobs", "1"]
-            if code := plain.run("train", words):
+            if code := dispatch(["train", *words]):
                 raise SystemExit(code)
         with Filter(self.ideal) as model:
             model.learn_many(enumerate(self._looked_at))

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Self
 
-from spamfilter.cli.terminal.diagnostics import report
-from spamfilter.cli.terminal.progress import Advance, progress
+from spamfilter.cli.terminal import Advance, progress, report
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes import reader
 from spamfilter.mailboxes.places import Role

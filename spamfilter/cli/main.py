@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from spamfilter.cli import plain
-from spamfilter.cli.terminal.diagnostics import output_checked, report
+from spamfilter.cli import commands
+from spamfilter.cli.terminal import StoppedBySignal, output_checked, report
 
 
 def main() -> NoReturn:
     """Run the `spamfilter` command."""
-    run_program(_dispatch)
+    run_program(dispatch)
 
 
 def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -> NoReturn:
@@ -31,6 +31,8 @@ def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -
         code = failure_code or code
     except KeyboardInterrupt:
         code = failure_code or 130
+    except StoppedBySignal as stop:
+        code = 128 + stop.args[0]
     _exit(code)
 
 
@@ -44,14 +46,21 @@ def _exit(code: int) -> NoReturn:
     os._exit(code)
 
 
-def _dispatch(arguments: list[str]) -> int:
-    if arguments[:1] == ["filter"] and not {"--help", "-h"} & set(arguments):
-        from spamfilter.cli.commands import hook  # noqa: PLC0415
+def dispatch(words: list[str]) -> int:
+    """Run the command that the words name, and return its exit code.
 
-        return hook.run(arguments[1:])
+    Typer is loaded only for help, completion and mistakes.
+    """
+    if words[:1] == ["filter"] and not {"--help", "-h"} & set(words):
+        from spamfilter.cli.commands.filter import run_despite_mistakes  # noqa: PLC0415
+
+        return run_despite_mistakes(words[1:])
     with output_checked():
-        if arguments and (code := plain.run(arguments[0], arguments[1:])) is not None:
-            return code
+        for name in commands.MODULES:
+            if words[: (length := len(name.split()))] == name.split():
+                command = commands.load(name)
+                if (given := command.parse(words[length:])) is not None:
+                    return commands.call(command, given)
         from spamfilter.cli import app  # noqa: PLC0415
 
-        return app.run(arguments)
+        return app.run(words)

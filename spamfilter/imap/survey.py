@@ -2,13 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from functools import cached_property
-from itertools import chain
-from tempfile import TemporaryDirectory
 
-from spamfilter.api import Filter, Lesson
-from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.bayes.verdict import Verdict
 from spamfilter.imap.decisions import Sighting
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import INBOX, Folder
@@ -27,50 +23,15 @@ def has_read_marks(server: Server, folders: Iterable[Opened]) -> bool:
     return any(server.uids(each, 1, each.next_uid, "SEEN") for each in folders if each.messages)
 
 
-class Screen:
-    """Tells which folders of unknown purpose to hold back.
-
-    On a first run only Junk shows this account's spam, and the model has yet to learn it. So while
-    `model` is untrained, a temporary one that learns the lessons so far may stand in.
-    """
-
-    def __init__(self, server: Server, model: Filter) -> None:
-        self._server = server
-        self._model = model
-        self._lessons: dict[str, list[Lesson]] = {label: [] for label in Label}
-        self._stack = ExitStack()
-
-    def close(self) -> None:
-        """Remove the temporary model."""
-        self._stack.close()
-
-    def note(self, lessons: Iterable[Lesson]) -> None:
-        """Keep lessons for the temporary model, until there are enough of their class."""
-        for lesson in lessons:
-            if len(kept := self._lessons[lesson.label]) < rules.STAND_IN_MESSAGES:
-                kept.append(lesson._replace(raw=lesson.raw[:SAMPLE_BYTES]))
-
-    def is_full_of_spam(self, folder: Folder) -> bool:
-        """Classify the folder's latest messages, or raise `RefusedError` if too few come."""
-        section = f"[]<0.{SAMPLE_BYTES}>"
-        latest = self._server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, section)
-        sample = [(arrived_at, raw) for arrived_at, raw in latest if raw]
-        if len(latest) >= rules.FEWEST_SPAM and 2 * len(sample) < len(latest):
-            raise RefusedError(
-                f"the server will not send most of {folder.name}, so it is left out; try again"
-            )
-        return rules.is_full_of_spam(
-            [said.verdict for _, said in self._judge.classify_many(sample)]
+def sample_of(server: Server, folder: Folder) -> list[bytes]:
+    """Fetch the start of a folder's latest messages, or raise `RefusedError` if too few come."""
+    latest = server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, f"[]<0.{SAMPLE_BYTES}>")
+    sample = [raw for _, raw in latest if raw]
+    if len(latest) >= rules.FEWEST_SPAM and 2 * len(sample) < len(latest):
+        raise RefusedError(
+            f"the server will not send most of {folder.name}, so it is left out; try again"
         )
-
-    @cached_property
-    def _judge(self) -> Filter:
-        if not all(self._lessons.values()) or self._model.status().is_trained:
-            return self._model
-        folder = self._stack.enter_context(TemporaryDirectory(prefix="spamfilter-"))
-        stand_in = self._stack.enter_context(Filter(folder))
-        stand_in.learn_many(enumerate(chain(*self._lessons.values())))
-        return max(self._model, stand_in, key=lambda model: model.status().own_share)
+    return sample
 
 
 class Filing:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from spamfilter.api import Filter, Lesson, Outcome
@@ -16,7 +17,9 @@ from spamfilter.imap.folders import INBOX, Choice, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
 from spamfilter.imap.scan import Batch, Scan, describe
 from spamfilter.imap.server import Opened, Server
+from spamfilter.mailboxes import rules
 from spamfilter.mailboxes.places import Role
+from spamfilter.screening import Screen
 
 CHECKPOINT_SECONDS = 2.0
 """About as much fetching as a killed run has to repeat."""
@@ -140,21 +143,26 @@ class Trainer:
             known = habits._replace(is_spam_filed=filing.would_have_filed(seen))
             return in_training(seen, choice, known, is_rescan=self._rescan)
 
-        with closing(survey.Screen(server, self._model)) as screen:
+        # What a first run has fetched so far, for the screen to learn from.
+        kept: dict[str, list[Lesson]] = {label: [] for label in Label}
+        with closing(Screen(self._model, chain.from_iterable(kept.values()))) as screen:
             for choice, scan, uids in tasks:
-                if uids and self._holds_back(screen, choice, len(uids)):
+                if uids and self._holds_back(server, screen, choice, len(uids)):
                     layout.hold_back(choice.folder)
                     continue
                 for batch in scan.batches(uids, partial(decide, choice)):
                     self._report.fetched(choice, batch)
-                    screen.note(lesson for _, lesson in batch.lessons())
+                    for _, lesson in batch.lessons():
+                        if len(same := kept[lesson.label]) < rules.STAND_IN_MESSAGES:
+                            same.append(lesson._replace(raw=lesson.raw[: survey.SAMPLE_BYTES]))
                     yield batch
 
-    def _holds_back(self, screen: survey.Screen, choice: Choice, messages: int) -> bool:
+    def _holds_back(self, server: Server, screen: Screen, choice: Choice, messages: int) -> bool:
         if not choice.inferred or choice.role is not Role.OTHER:
             return False
         try:
-            if is_full := screen.is_full_of_spam(choice.folder):
+            verdicts = screen.verdicts(survey.sample_of(server, choice.folder))
+            if is_full := rules.is_full_of_spam(verdicts):
                 self._report.held_back(choice, messages)
         except RefusedError as error:
             self._report.refused(error)

@@ -6,7 +6,7 @@ we have read the message back from Junk and the original is gone; any later pass
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import date, timedelta
 from functools import cache
 from itertools import pairwise
@@ -21,7 +21,9 @@ from spamfilter.imap.folders import INBOX, Choice, Folder, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
 from spamfilter.imap.scan import Batch, Message, Scan
 from spamfilter.imap.server import Server
+from spamfilter.mailboxes import rules
 from spamfilter.mailboxes.places import Role
+from spamfilter.screening import Screen
 
 LEAP_UIDS = 1_000
 """So many missing UIDs in a row are no mail that came and went: a server may skip any number."""
@@ -123,7 +125,9 @@ class Watcher:
 
         @cache
         def is_held_back() -> bool:
-            return survey.Screen(self._server, self._model).is_full_of_spam(choice.folder)
+            sample = survey.sample_of(self._server, choice.folder)
+            with closing(Screen(self._model, lessons=())) as screen:
+                return rules.is_full_of_spam(screen.verdicts(sample))
 
         def decide(seen: Sighting) -> Step:
             step = decisions.watching_archive(seen)

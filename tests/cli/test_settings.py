@@ -4,10 +4,16 @@ import pytest
 from support import write
 
 from spamfilter import SettingsError
-from spamfilter.cli.session import cutoffs_of
-from spamfilter.cli.settings.common import FILTERING, MODEL, SPAM_CUTOFF, STARTER
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.settings.serving import MILTER, TEACHERS
+from spamfilter.cli.opening import cutoffs_of
+from spamfilter.cli.settings import (
+    FILTERING,
+    MILTER,
+    MODEL,
+    SPAM_CUTOFF,
+    STARTER,
+    TEACHERS,
+    Settings,
+)
 
 
 def test_a_flag_beats_the_environment_the_file_and_the_default(tmp_path):

@@ -7,7 +7,7 @@ from accounts import Account, train_locally
 from servers.dovecot import Dovecot
 from servers.relay import Relay
 
-from spamfilter.cli.commands.imap import session
+from spamfilter.cli import accounts as logins
 from spamfilter.imap import fetching
 
 
@@ -34,7 +34,7 @@ def relay(account):
 def pauses(monkeypatch):
     """The seconds that spamfilter would have slept after failures."""
     pauses = []
-    for module in (session, fetching):
+    for module in (logins, fetching):
         clock = SimpleNamespace(sleep=pauses.append, monotonic=time.monotonic)
         monkeypatch.setattr(module, "time", clock)
     return pauses

@@ -21,11 +21,11 @@ from servers.wire import request
 from support import DATA, mails
 
 from spamfilter import Filter, Label
-from spamfilter.cli.terminal.log import MAX_WAITING_LINES
 from spamfilter.server.backlog import Backlog
 from spamfilter.server.dispatcher import Dispatcher
 from spamfilter.server.events import Teach
 from spamfilter.server.lessons import Mailslot, Parcel
+from spamfilter.server.log import MAX_WAITING_LINES
 from spamfilter.server.logbook import Logbook
 from spamfilter.server.policy import Policy
 

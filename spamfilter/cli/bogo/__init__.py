@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from spamfilter.cli.bogo.options import EXIT_FAILURE
 from spamfilter.cli.main import run_program
-from spamfilter.cli.terminal.diagnostics import output_checked
+from spamfilter.cli.terminal import output_checked
 
 
 def main() -> NoReturn:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,18 +13,18 @@ from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.cli.bogo import output
 from spamfilter.cli.bogo.options import EXIT_FAILURE, HELP, Options, parse
-from spamfilter.cli.bogo.settings import settings_of
 from spamfilter.cli.inputs import Inputs
-from spamfilter.cli.session import cutoffs_of, open_filter
-from spamfilter.cli.settings.common import MODEL
-from spamfilter.cli.terminal.diagnostics import report, warn
-from spamfilter.cli.terminal.wording import warn_if_missing
+from spamfilter.cli.opening import cutoffs_of, open_filter
+from spamfilter.cli.settings import HAM_CUTOFF, MODEL, SPAM_CUTOFF, Settings
+from spamfilter.cli.terminal import report, warn
+from spamfilter.cli.wording import warn_if_missing
 from spamfilter.errors import NotMailError, SpamfilterError
 from spamfilter.mailboxes import reader
 from spamfilter.mailboxes.reader import STDIN, Found, Mail
 from spamfilter.mailboxes.tree import unreadable
 
 _EXIT_CODES = {Verdict.SPAM: 0, Verdict.HAM: 1, Verdict.UNSURE: 2}
+_FOLDER_VARIABLE = "BOGOFILTER_DIR"
 _NO_VERDICT = Result(Verdict.UNSURE, 0.5, 0.0)
 _NEEDS_QUOTING = re.compile(rb"\n(?=>*From )")
 
@@ -34,7 +35,7 @@ def run(arguments: list[str]) -> int:
     if options.given["h"] or options.given["V"]:
         print(HELP.rstrip() if options.given["h"] else output.VERSION_LINE)
         return os.EX_OK
-    settings = settings_of(options)
+    settings = _settings_of(options)
     with open_filter(settings) as model:
         if options.given["Q"]:
             print(output.configuration(cutoffs_of(settings), options.field, model.status().name))
@@ -125,3 +126,52 @@ def _written(source: str, raw: bytes, result: Result, options: Options) -> bytes
         return _NEEDS_QUOTING.sub(b"\n>", tagged) if given["M"] else tagged
     line = output.summary(result, options, source if is_bulk else None)
     return os.fsencode(f"{line}\n") if line else b""
+
+
+def _settings_of(options: Options) -> Settings:
+    """Return the settings, with the model and the cutoffs that the caller asks for."""
+    if options.given["c"] and not _is_empty(path := options.value["c"]):
+        warn(f"{path} is not read; name the model with -d and the cutoffs with -o")
+    flags: dict[str, object] = {
+        MODEL.name: options.value["d"] if options.given["d"] else _inherited_folder(),
+        SPAM_CUTOFF.name: options.value.get("spam-cutoff") or None,
+        HAM_CUTOFF.name: options.value.get("ham-cutoff") or None,
+    }
+    settings = Settings(flags, os.environ)
+    if flags[HAM_CUTOFF.name] and settings[HAM_CUTOFF] == 0:  # bogofilter's way to say "no unsure"
+        return Settings(flags | {HAM_CUTOFF.name: cutoffs_of(settings).spam}, os.environ)
+    return settings
+
+
+def _is_empty(path: str) -> bool:
+    """Callers name /dev/null to have no configuration."""
+    with suppress(OSError):
+        return not os.path.getsize(path)
+    return False
+
+
+def _inherited_folder() -> str | None:
+    """Return the folder of BOGOFILTER_DIR, or None for the model that `spamfilter` uses.
+
+    The variable is often left over from bogofilter, and then must not hide a trained model.
+    """
+    folder = os.environ.get(_FOLDER_VARIABLE)
+    if not folder or os.environ.get(MODEL.variable):
+        return None
+    usual = Settings({}, os.environ)
+    if os.path.realpath(folder) == os.path.realpath(usual[MODEL]):
+        return None
+    if not _has_model(Settings({MODEL.name: folder}, os.environ)) and (
+        usual.is_given(MODEL) or _has_model(usual)
+    ):
+        return None
+    warn(
+        f"{_FOLDER_VARIABLE} names another model than 'spamfilter train' teaches; "
+        f"set {MODEL.variable}={folder} for both"
+    )
+    return folder
+
+
+def _has_model(settings: Settings) -> bool:
+    with open_filter(settings) as model:
+        return bool(model.status().size_bytes)

@@ -3,7 +3,7 @@
 from spamfilter import __version__
 from spamfilter.bayes.verdict import Cutoffs, Result
 from spamfilter.cli.bogo.options import Options
-from spamfilter.cli.terminal.diagnostics import printable
+from spamfilter.cli.terminal import printable
 from spamfilter.mail import header
 
 VERSION_LINE = f"spamfilter-bogo version {__version__}"

@@ -5,16 +5,41 @@ import sys
 
 from spamfilter.bayes.verdict import Result, Verdict
 from spamfilter.cli.inputs import Inputs
-from spamfilter.cli.session import job_count, open_filter
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import printable
+from spamfilter.cli.opening import job_count, open_filter
+from spamfilter.cli.options import (
+    JSON,
+    PATH_HELP,
+    Argument,
+    Option,
+    command,
+)
+from spamfilter.cli.settings import (
+    CLASSIFYING,
+    Settings,
+)
+from spamfilter.cli.terminal import printable
 from spamfilter.mailboxes.reader import STDIN
 
 EXIT_SPAM = 1
 
 
-def run(paths: list[str], settings: Settings, *, check: bool, as_json: bool) -> int:
-    """Print the verdicts and return the exit code."""
+@command(
+    Argument("paths", "PATH", PATH_HELP, repeats=True),
+    Option("check", "--check", "Exit 1 if any message is spam."),
+    JSON,
+    settings=CLASSIFYING,
+)
+def run(*, paths: list[str], check: bool, as_json: bool, settings: Settings) -> int:
+    """Print a verdict for each message.
+
+    A line holds ham, unsure or spam, the probability of spam, its log-odds and the source. Reads
+    stdin without a PATH, learns nothing, and exits 0 on any verdict.
+
+    \b
+    Example:
+      spamfilter classify < message.eml
+      spamfilter classify --json ~/Maildir/new
+    """
     paths = paths or [STDIN]
     found_spam = False
     # On a terminal, the lines themselves show the progress.

@@ -4,11 +4,22 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from spamfilter.api import CLUES
 from spamfilter.cli.commands.classify import as_object, as_text
 from spamfilter.cli.inputs import Inputs
-from spamfilter.cli.session import open_filter
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import printable
+from spamfilter.cli.opening import open_filter
+from spamfilter.cli.options import (
+    JSON,
+    PATH_HELP,
+    Argument,
+    Option,
+    command,
+)
+from spamfilter.cli.settings import (
+    SCORING,
+    Settings,
+)
+from spamfilter.cli.terminal import printable
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
@@ -19,8 +30,23 @@ MIN_COLUMNS = 72
 """A narrower terminal wraps the lines, rather than have them cut."""
 
 
-def run(path: str, settings: Settings, *, clues: int, as_json: bool) -> int:
-    """Explain each message of the path."""
+@command(
+    Argument("path", "PATH", PATH_HELP, default="-"),
+    Option("clues", "--clues", "Show this many clues.", "N", minimum=0, default=CLUES),
+    JSON,
+    settings=SCORING,
+)
+def run(*, path: str, clues: int, as_json: bool, settings: Settings) -> int:
+    """Show why a message gets its verdict.
+
+    The prior, the strongest clues and the rest add up to its log-odds. Beside each word is the
+    share of its counts that came from spam, with a 95% credible interval. Reads stdin without a
+    PATH.
+
+    \b
+    Example:
+      spamfilter explain message.eml
+    """
     with open_filter(settings) as model, Inputs([path], "Explaining", show_bar=False) as inputs:
         for number, mail in enumerate(inputs.read(path)):
             explanation = model.explain(mail.raw, clues)

@@ -5,14 +5,37 @@ from collections.abc import Iterator
 from itertools import chain
 
 from spamfilter.cli.inputs import Inputs
-from spamfilter.cli.session import open_filter
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.wording import by_class
+from spamfilter.cli.opening import open_filter
+from spamfilter.cli.options import (
+    ATTACHED,
+    JSON,
+    PATH_HELP,
+    Argument,
+    command,
+)
+from spamfilter.cli.settings import (
+    LOCATING,
+    Settings,
+)
+from spamfilter.cli.wording import by_class
 from spamfilter.mail.shown import attached_messages
 
 
-def run(paths: list[str], settings: Settings, *, attached: bool, as_json: bool) -> int:
-    """Forget, print the summary and return the exit code."""
+@command(
+    Argument("paths", "PATH", PATH_HELP, repeats=True, is_required=True),
+    ATTACHED,
+    JSON,
+    settings=LOCATING,
+)
+def run(*, paths: list[str], attached: bool, as_json: bool, settings: Settings) -> int:
+    """Erase what these messages taught.
+
+    Writes only to the model's folder. Exits 0 also for a message that was never learned.
+
+    \b
+    Example:
+      spamfilter forget misfiled.eml
+    """
     seen = 0
 
     def raws() -> Iterator[bytes]:

@@ -1,27 +1,72 @@
 """`spamfilter serve`: turn the settings into a daemon, and run it."""
 
+# ruff: noqa: PLC0415 - the help loads this file too, and needs none of the daemon's libraries
+
+from __future__ import annotations
+
 import os
 from functools import partial
+from typing import TYPE_CHECKING
 
 from spamfilter.bayes.method import WEIGHTED
-from spamfilter.cli.session import catch_up, cutoffs_of, open_filter
-from spamfilter.cli.settings import serving
-from spamfilter.cli.settings.common import METHOD, ON_ERROR, SPAM_FLAG
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import warn
-from spamfilter.cli.terminal.log import Log
-from spamfilter.cli.terminal.wording import by_class, warn_if_missing
+from spamfilter.cli.opening import catch_up, cutoffs_of, open_filter
+from spamfilter.cli.options import (
+    command,
+)
+from spamfilter.cli.settings import (
+    CLIENT_TIMEOUT,
+    FILTERING,
+    HOLD_ABOVE,
+    MAX_CONNECTIONS,
+    MAX_DEFAULT_WORKERS,
+    MAX_MESSAGE_BYTES,
+    MAX_SIZE,
+    METHOD,
+    METRICS,
+    MILTER,
+    ON_ERROR,
+    PER_USER,
+    RECIPIENT_DELIMITER,
+    REJECT_ABOVE,
+    SERVING,
+    SOCKET_GROUP,
+    SOCKET_MODE,
+    SPAM_FLAG,
+    SPAMD,
+    SPAMD_MODE,
+    TEACHERS,
+    USER,
+    WORKERS,
+    Settings,
+)
+from spamfilter.cli.terminal import warn
+from spamfilter.cli.wording import by_class, warn_if_missing
 from spamfilter.errors import SettingsError, UsageError
 from spamfilter.parallel import available_cores
-from spamfilter.server.listeners import Endpoint
-from spamfilter.server.logbook import Logbook
 from spamfilter.server.policy import Policy
-from spamfilter.server.supervisor import Daemon, Supervisor
-from spamfilter.server.teachers import Teachers
+
+if TYPE_CHECKING:
+    from spamfilter.server.supervisor import Daemon
 
 
-def run(settings: Settings) -> int:
-    """Serve until a signal says to stop."""
+# There is no --user, as each request names its own.
+@command(settings=(*SERVING, *(each for each in FILTERING if each is not USER), MAX_SIZE))
+def run(*, settings: Settings) -> int:
+    """Run the daemon for mail servers.
+
+    It speaks milter and spamd, where an ADDRESS is unix:PATH, HOST:PORT, or a PORT on loopback. It
+    stays in the foreground and logs to stderr. On SIGHUP it reads the settings file again, and on
+    SIGTERM it finishes its work and exits 0. It writes only to the model's folder, its sockets
+    and unnamed temporary files.
+
+    \b
+    Example:
+      spamfilter serve --milter 8891 --spamd unix:/run/spamfilter/spamd.sock
+    """
+    from spamfilter.server.log import Log
+    from spamfilter.server.logbook import Logbook
+    from spamfilter.server.supervisor import Supervisor
+
     log = Log()
     log.take_over()
 
@@ -36,19 +81,23 @@ def run(settings: Settings) -> int:
 
 def _daemon(settings: Settings, *, fetching: bool) -> Daemon:
     """Check the settings and the model."""
-    if not (settings[serving.MILTER] or settings[serving.SPAMD]):
+    from spamfilter.server.listeners import Endpoint
+    from spamfilter.server.supervisor import Daemon
+    from spamfilter.server.teachers import Teachers
+
+    if not (settings[MILTER] or settings[SPAMD]):
         raise UsageError("there is nowhere to listen; give --milter ADDRESS or --spamd ADDRESS")
-    mode, group = settings[serving.SOCKET_MODE], settings[serving.SOCKET_GROUP]
-    spamd_mode = settings[serving.SPAMD_MODE] or mode
-    modes = {serving.MILTER: mode, serving.SPAMD: spamd_mode, serving.METRICS: mode}
+    mode, group = settings[SOCKET_MODE], settings[SOCKET_GROUP]
+    spamd_mode = settings[SPAMD_MODE] or mode
+    modes = {MILTER: mode, SPAMD: spamd_mode, METRICS: mode}
     endpoints = [
         Endpoint(setting.name, address, int(octal, 8), group)
         for setting, octal in modes.items()
         for address in settings[setting]
     ]
     policy = _policy(settings)
-    teachers = Teachers(settings[serving.TEACHERS], spamd_mode=int(spamd_mode, 8))
-    workers = settings[serving.WORKERS] or min(available_cores(), serving.MAX_DEFAULT_WORKERS)
+    teachers = Teachers(settings[TEACHERS], spamd_mode=int(spamd_mode, 8))
+    workers = settings[WORKERS] or min(available_cores(), MAX_DEFAULT_WORKERS)
     with open_filter(settings) as model:
         if fetching:
             catch_up(model)
@@ -63,10 +112,10 @@ def _daemon(settings: Settings, *, fetching: bool) -> Daemon:
 
 
 def _policy(settings: Settings) -> Policy:
-    if settings[serving.PER_USER] and settings[METHOD] != WEIGHTED:
+    if settings[PER_USER] and settings[METHOD] != WEIGHTED:
         raise SettingsError(f"the {settings[METHOD]} method has no users; add --no-per-user")
     spam_cutoff = cutoffs_of(settings).spam
-    for setting in (serving.HOLD_ABOVE, serving.REJECT_ABOVE):
+    for setting in (HOLD_ABOVE, REJECT_ABOVE):
         if settings[setting] < spam_cutoff:
             raise SettingsError(
                 f"{setting.name} is {settings[setting]}, which would stop mail that is not called "
@@ -74,13 +123,13 @@ def _policy(settings: Settings) -> Policy:
             )
     return Policy(
         spam_cutoff=spam_cutoff,
-        hold_above=settings[serving.HOLD_ABOVE],
-        reject_above=settings[serving.REJECT_ABOVE],
+        hold_above=settings[HOLD_ABOVE],
+        reject_above=settings[REJECT_ABOVE],
         with_flag=settings[SPAM_FLAG],
         defer_on_error=settings[ON_ERROR] == "defer",
-        per_user=settings[serving.PER_USER],
-        recipient_delimiter=settings[serving.RECIPIENT_DELIMITER],
-        max_message_bytes=settings[serving.MAX_MESSAGE_BYTES],
-        max_connections=settings[serving.MAX_CONNECTIONS],
-        timeout_seconds=settings[serving.CLIENT_TIMEOUT],
+        per_user=settings[PER_USER],
+        recipient_delimiter=settings[RECIPIENT_DELIMITER],
+        max_message_bytes=settings[MAX_MESSAGE_BYTES],
+        max_connections=settings[MAX_CONNECTIONS],
+        timeout_seconds=settings[CLIENT_TIMEOUT],
     )

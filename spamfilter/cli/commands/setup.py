@@ -8,15 +8,50 @@ import sys
 from pathlib import Path
 
 from spamfilter.cli import recipes
+from spamfilter.cli.options import (
+    Argument,
+    Option,
+    command,
+)
 from spamfilter.cli.recipes import installation, site
-from spamfilter.cli.settings.common import MODEL
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import warn
+from spamfilter.cli.settings import (
+    MAX_MESSAGE_BYTES,
+    MODEL,
+    SITE,
+    SOCKETS,
+    Settings,
+)
+from spamfilter.cli.terminal import warn
 from spamfilter.errors import UsageError
 
 
-def run(server: str, settings: Settings, *, owner: str | None, mail_user: str | None) -> int:
-    """Print a server's recipe."""
+@command(
+    Argument("server", "SERVER", ", ".join(recipes.SERVERS), is_required=True),
+    Option(
+        "owner",
+        "--owner",
+        "Who runs the daemon. Default: the model's owner, or else spamfilter.",
+        "USER",
+    ),
+    Option(
+        "mail_user",
+        "--mail-user",
+        "Who owns Dovecot's virtual users' mail. Default: vmail, if any.",
+        "USER",
+    ),
+    settings=(*SITE, *SOCKETS, MAX_MESSAGE_BYTES),
+)
+def run(*, server: str, owner: str | None, mail_user: str | None, settings: Settings) -> int:
+    """Print the lines that hook a mail server up.
+
+    Changes nothing. For the daemon, the model defaults to /var/lib/spamfilter and the settings
+    file to /etc/spamfilter/config.toml.
+
+    \b
+    Example:
+      spamfilter setup systemd
+      spamfilter setup postfix
+    """
     server = server.lower().removesuffix("-2.3")
     if server not in recipes.SERVERS:
         known = ", ".join(recipes.SERVERS)

@@ -6,15 +6,35 @@ from collections.abc import Iterator
 from datetime import date
 
 from spamfilter.api import Status
-from spamfilter.cli.session import catch_up, open_filter
-from spamfilter.cli.settings.common import USER
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import printable
-from spamfilter.cli.terminal.wording import advice, by_class
+from spamfilter.cli.opening import catch_up, open_filter
+from spamfilter.cli.options import (
+    JSON,
+    Option,
+    command,
+)
+from spamfilter.cli.settings import (
+    LOCATING,
+    USER,
+    Settings,
+)
+from spamfilter.cli.terminal import printable
+from spamfilter.cli.wording import advice, by_class
 
 
-def run(settings: Settings, *, verify: bool, as_json: bool) -> int:
-    """Print what the model holds."""
+@command(
+    Option("verify", "--verify", "Check the counts against the ledger; exit 65 if not."),
+    JSON,
+    settings=LOCATING,
+)
+def run(*, verify: bool, as_json: bool, settings: Settings) -> int:
+    """Show what the model holds.
+
+    A shared model is fetched first.
+
+    \b
+    Example:
+      spamfilter status --json
+    """
     with open_filter(settings) as model:
         code = catch_up(model)
         if verify:

@@ -9,11 +9,20 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from spamfilter.cli.options import Setting
 from spamfilter.cli.recipes import sieve
-from spamfilter.cli.settings import serving
-from spamfilter.cli.settings.common import CONFIG, COPIES, MODEL
-from spamfilter.cli.settings.kinds import Setting
-from spamfilter.cli.settings.resolve import Settings
+from spamfilter.cli.settings import (
+    CONFIG,
+    COPIES,
+    MAX_MESSAGE_BYTES,
+    MILTER,
+    MODEL,
+    SOCKET_GROUP,
+    SOCKET_MODE,
+    SPAMD,
+    SPAMD_MODE,
+    Settings,
+)
 from spamfilter.server.address import LOOPBACK, Address, TcpAddress, UnixAddress
 from spamfilter.server.policy import SITE
 
@@ -36,14 +45,12 @@ def values(
     model, config = _path(settings, MODEL, _MODEL), _path(settings, CONFIG, _CONFIG)
     copies = _path(settings, COPIES, _MODEL) if "://" in model else None
     owner = owner or _owner_of(copies or model)
-    mode, group = settings[serving.SOCKET_MODE], settings[serving.SOCKET_GROUP]
-    spamd_mode = settings[serving.SPAMD_MODE] or (
-        mode if settings.is_given(serving.SOCKET_MODE) else _SPAMD_MODE
-    )
-    size = settings[serving.MAX_MESSAGE_BYTES]
-    spamd = settings[serving.SPAMD] or [_SPAMD_SOCKET]
+    mode, group = settings[SOCKET_MODE], settings[SOCKET_GROUP]
+    spamd_mode = settings[SPAMD_MODE] or (mode if settings.is_given(SOCKET_MODE) else _SPAMD_MODE)
+    size = settings[MAX_MESSAGE_BYTES]
+    spamd = settings[SPAMD] or [_SPAMD_SOCKET]
     usual_milter = _SENDMAIL_SOCKET if server == "sendmail" else _POSTFIX_SOCKET
-    milter = settings[serving.MILTER] or [usual_milter]
+    milter = settings[MILTER] or [usual_milter]
     is_in_queue = server == "postfix" and milter[0] == _POSTFIX_SOCKET
     actual_group = group or ("postfix" if is_in_queue else _group_of(owner))
     socket, socket_mode = (

@@ -1,6 +1,7 @@
 """`spamfilter filter`: whatever fails, the message is delivered whole or the exit code is not 0.
 
-It runs once a message, so it does without Typer, and it loads NumPy only once the mail is in hand.
+This is the hook that procmail and the like run for each message. It loads NumPy only once the
+message is in hand, so that a broken installation still delivers it.
 """
 
 import os
@@ -8,19 +9,43 @@ import sys
 from collections.abc import Sequence
 
 from spamfilter.bayes.verdict import Result
-from spamfilter.cli.arguments import parse_flags
-from spamfilter.cli.settings.common import FILTERING, MODEL, ON_ERROR, SPAM_FLAG
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import report, warn
+from spamfilter.cli.options import (
+    command,
+)
+from spamfilter.cli.settings import (
+    FILTERING,
+    MODEL,
+    ON_ERROR,
+    SPAM_FLAG,
+    Settings,
+)
+from spamfilter.cli.terminal import report, warn
 from spamfilter.errors import NotMailError, UsageError
 from spamfilter.mail.header import MAX_READ_BYTES, has_whole_header, spliced_pieces
 from spamfilter.verdict_header import verdict_fields, verdict_lines
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Filter standard input to standard output, and return the exit code."""
-    flags, unknown = parse_flags(arguments, FILTERING)
-    settings = Settings(flags, os.environ)
+@command(settings=FILTERING)
+def run(*, settings: Settings) -> int:
+    """Copy stdin to stdout with a verdict header.
+
+    Forged X-Spamfilter headers are removed; every other byte stays. If the model or the settings
+    are broken, the message passes as "X-Spamfilter: error". Exit 0 means that it was written whole.
+
+    \b
+    Example:
+      spamfilter filter < message.eml > tagged.eml
+    """
+    return _filter(settings, unknown=[])
+
+
+def run_despite_mistakes(words: Sequence[str]) -> int:
+    """Run the command on its words. An unknown one is a fault like any other, not a usage error."""
+    flags, unknown = run.split(words)
+    return _filter(Settings(flags, os.environ), unknown)
+
+
+def _filter(settings: Settings, unknown: list[str]) -> int:
     try:
         raw = _read_opening()
     except (OSError, MemoryError) as error:
@@ -47,8 +72,8 @@ def _read_opening() -> bytes:
 
 
 def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
-    from spamfilter.cli.session import open_filter  # noqa: PLC0415 - a broken library is a fault too
-    from spamfilter.cli.terminal.wording import warn_if_missing  # noqa: PLC0415
+    from spamfilter.cli.opening import open_filter  # noqa: PLC0415 - a broken library is a fault too
+    from spamfilter.cli.wording import warn_if_missing  # noqa: PLC0415
 
     if unknown:
         raise UsageError(f"filter does not take {unknown[0]!r}; see 'spamfilter filter --help'")

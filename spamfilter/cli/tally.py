@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from spamfilter.api import Outcome, Status
 from spamfilter.bayes.verdict import Label
-from spamfilter.cli.terminal.diagnostics import printable, warn
-from spamfilter.cli.terminal.wording import advice, by_class
+from spamfilter.cli.terminal import printable, warn
+from spamfilter.cli.wording import advice, by_class
 from spamfilter.mailboxes.rules import Skip
 from spamfilter.mailboxes.tree import Ignored
 

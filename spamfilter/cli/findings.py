@@ -1,19 +1,24 @@
-"""Put findings into words and tables, once for both the terminal and the report."""
+"""Put the findings of `evaluate` into words and tables, and from those into text or JSON."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label, Verdict
-from spamfilter.cli.commands.evaluate.gathering import REASONS
-from spamfilter.cli.terminal.diagnostics import printable
-from spamfilter.cli.terminal.wording import by_class
+from spamfilter.cli.tally import UNLABELLED
+from spamfilter.cli.terminal import printable
+from spamfilter.cli.wording import by_class
 from spamfilter.evaluation.arrival import Order
 from spamfilter.evaluation.cross_check import TOLERANCE
 from spamfilter.evaluation.decisions import CONVINCING, Comparison
 from spamfilter.evaluation.findings import Findings
 from spamfilter.evaluation.metrics import Metrics, Rate
+
+EMPTY = "empty"
+REASONS = UNLABELLED | {EMPTY: "empty"}
+"""Why a message is left out of an evaluation."""
 
 _NOTABLE_WARM_UP = 0.05  # of all messages
 _CONFLICTS_SHOWN = 10
@@ -191,3 +196,52 @@ def _cross_check(findings: Findings) -> Section:
     verdict = "agree with scikit-learn's to" if findings.agrees else "DIFFER from scikit-learn's by"
     lines = [f"Our log-odds {verdict} {TOLERANCE:g}.", f"Largest differences: {gaps}."]
     return Section("Cross-check", lines)
+
+
+def as_lines(summary: Summary) -> Iterator[str]:
+    """Indent each section, and align its table's numbers to the right."""
+    yield from summary.introduction
+    for title, lines, rows, text_columns in summary.sections:
+        yield f"\n{title}"
+        yield from (f"  {line}" for line in lines)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            cells = (
+                cell.rjust(width) if 0 < place < len(row) - text_columns else cell.ljust(width)
+                for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+            )
+            yield f"  {'  '.join(cells)}".rstrip()
+
+
+def as_object(findings: Findings, skipped: Counter[str]) -> dict[str, object]:
+    """Put the current settings' measures at the top level."""
+    corpus = findings.corpus
+    measured = [
+        {"settings": contender.settings, **asdict(outcome.metrics)}
+        for contender, outcome in zip(findings.contenders, findings.outcomes, strict=True)
+    ]
+    return {
+        "protocol": "folds" if corpus.folds else "replay",
+        "folds": corpus.folds,
+        "order": corpus.order,
+        "messages": corpus.messages,
+        "warm_up": findings.warm_up,
+        "undated": corpus.undated,
+        "duplicates": corpus.duplicates,
+        "conflicts": corpus.conflicts,
+        "skipped": {reason: skipped[reason] for reason in REASONS},
+        **measured[0],
+        "advised": {
+            "ham_cutoff": findings.advised.ham,
+            "spam_cutoff": findings.advised.spam,
+            "confusion": findings.at_advised.confusion,
+        },
+        "mistakes": [asdict(mistake) for mistake in findings.mistakes],
+        "baseline": asdict(findings.baseline.metrics),
+        "cross_check": {
+            "agrees": findings.agrees,
+            "tolerance": TOLERANCE,
+            "largest_difference": findings.cross_check,
+        },
+        "comparison": findings.comparison and asdict(findings.comparison) | measured[1],
+    }

@@ -1,30 +1,94 @@
 """`spamfilter imap watch`: run a watcher, and print a line for each verdict and lesson."""
 
+# ruff: noqa: PLC0415 - the help loads this file too, and needs no IMAP library
+
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from spamfilter.api import Outcome
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Result
-from spamfilter.cli.commands.imap.session import open_account, persist, warn_unreadable
-from spamfilter.cli.settings.remote import INTERVAL, JUNK
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import printable, warn
+from spamfilter.cli.options import (
+    ACCOUNT,
+    JSON,
+    SKIP,
+    Option,
+    command,
+)
+from spamfilter.cli.settings import (
+    INTERVAL,
+    JUNK,
+    REMOTE,
+    SCORING,
+    Settings,
+)
+from spamfilter.cli.terminal import printable, warn
 from spamfilter.errors import ModelUnavailableError
-from spamfilter.imap.decisions import Place
-from spamfilter.imap.folders import Folder, Layout
-from spamfilter.imap.scan import Message, describe
-from spamfilter.imap.server import Server
-from spamfilter.imap.watching import Watcher
 from spamfilter.mail.message import parse
+
+if TYPE_CHECKING:
+    from spamfilter.imap.decisions import Place
+    from spamfilter.imap.folders import Folder
+    from spamfilter.imap.scan import Message
+    from spamfilter.imap.server import Server
 
 SUBJECT_CHARACTERS = 80
 
 
-class _Report:
+@command(
+    ACCOUNT,
+    Option("once", "--once", "Look once and exit, as for cron."),
+    SKIP,
+    Option("dry_run", "--dry-run", "Show what it would move and learn."),
+    JSON,
+    settings=(*REMOTE, *SCORING),
+)
+def run(
+    *, url: str, once: bool, skip: list[str], dry_run: bool, as_json: bool, settings: Settings
+) -> int:
+    """Move new spam to Junk, and learn from your moves.
+
+    Moves only unread mail, and none until your own training is enough. Prints a line for each
+    verdict and lesson. Exits 75 if another process watches the account.
+
+    \b
+    Example:
+      spamfilter imap watch imaps://me@mail.example.org --imap-password-command 'pass mail'
+    """
+    from spamfilter.cli.accounts import open_account, persist
+    from spamfilter.imap.folders import Layout
+    from spamfilter.imap.watching import Watcher
+
+    report = _Printer(dry_run=dry_run, as_json=as_json)
+    with (
+        open_account(url, settings, dry_run=dry_run) as (access, model, journal),
+        journal.sole_watcher(),
+    ):
+        layout = partial(Layout, junk=settings[JUNK], skip=skip)
+
+        def watch(server: Server) -> None:
+            watcher = Watcher(server, model, journal, report, layout, settings[INTERVAL])
+            while True:
+                with suppress(ModelUnavailableError):  # this host's copy can still judge
+                    model.sync()
+                watcher.look()
+                if once:
+                    return
+                watcher.wait()
+
+        persist(access, watch, for_ever=not once)
+    return os.EX_OK
+
+
+class _Printer:
+    """Prints a line for each event that the watcher reports."""
+
     def __init__(self, *, dry_run: bool, as_json: bool) -> None:
         self._dry_run = dry_run
         self._as_json = as_json
@@ -62,36 +126,15 @@ class _Report:
         self._has_warned = True
 
     def unreadable(self, places: Sequence[Place]) -> None:
+        from spamfilter.cli.accounts import warn_unreadable
+
         warn_unreadable(places)
 
     def _print(self, message: Message, action: str, **facts: object) -> None:
+        from spamfilter.imap.scan import describe
+
         source = describe(message.seen.place)
         subject = parse(message.raw).subject()[:SUBJECT_CHARACTERS]
         facts |= {"source": source, "subject": subject, "dry_run": self._dry_run}
         line = json.dumps(facts) if self._as_json else printable(f"{action}  {source}  {subject}")
         print(line, flush=True)
-
-
-def run(
-    url: str, skip: Sequence[str], settings: Settings, *, once: bool, dry_run: bool, as_json: bool
-) -> int:
-    """Watch until stopped, or look once, and return the exit code."""
-    report = _Report(dry_run=dry_run, as_json=as_json)
-    with (
-        open_account(url, settings, dry_run=dry_run) as (access, model, journal),
-        journal.sole_watcher(),
-    ):
-        layout = partial(Layout, junk=settings[JUNK], skip=skip)
-
-        def watch(server: Server) -> None:
-            watcher = Watcher(server, model, journal, report, layout, settings[INTERVAL])
-            while True:
-                with suppress(ModelUnavailableError):  # this host's copy can still judge
-                    model.sync()
-                watcher.look()
-                if once:
-                    return
-                watcher.wait()
-
-        persist(access, watch, for_ever=not once)
-    return os.EX_OK

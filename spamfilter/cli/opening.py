@@ -8,7 +8,7 @@ import numpy  # noqa: F401
 from spamfilter.api import Filter
 from spamfilter.bayes.method import Method
 from spamfilter.bayes.verdict import Cutoffs
-from spamfilter.cli.settings.common import (
+from spamfilter.cli.settings import (
     COPIES,
     COST,
     HAM_CUTOFF,
@@ -21,9 +21,9 @@ from spamfilter.cli.settings.common import (
     SPAM_CUTOFF,
     STARTER,
     USER,
+    Settings,
 )
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import report
+from spamfilter.cli.terminal import report
 from spamfilter.errors import ModelUnavailableError
 from spamfilter.parallel import available_cores
 

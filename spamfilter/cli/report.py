@@ -9,8 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from spamfilter.cli.commands.evaluate.summary import Summary
 from spamfilter.cli.files import private_replacement
+from spamfilter.cli.findings import Summary
 from spamfilter.errors import OutputError, UsageError
 from spamfilter.evaluation.findings import Findings
 

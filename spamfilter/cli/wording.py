@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from spamfilter.api import Status
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label
-from spamfilter.cli.terminal.diagnostics import warn
+from spamfilter.cli.terminal import warn
 
 _LOPSIDED_RATIO = 20
 

@@ -1,18 +1,21 @@
-"""What both IMAP commands work on: the model, the account's journal and a connection."""
+"""Log in to an IMAP account for a command, and reconnect when the connection breaks."""
 
+import getpass
 import math
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache, partial
 
 from spamfilter.api import Filter
-from spamfilter.cli.commands.imap.password import PasswordCommandError, secret_source
-from spamfilter.cli.session import open_filter
-from spamfilter.cli.settings.remote import AUTH, CA_FILE, PASSWORD_COMMAND, REMOTE
-from spamfilter.cli.settings.resolve import Settings
-from spamfilter.cli.terminal.diagnostics import warn
-from spamfilter.errors import ModelUnavailableError, SpamfilterError
-from spamfilter.imap.address import parse_url
+from spamfilter.cli.opening import open_filter
+from spamfilter.cli.settings import AUTH, CA_FILE, PASSWORD_COMMAND, REMOTE, Settings
+from spamfilter.cli.terminal import printable, warn
+from spamfilter.errors import ModelUnavailableError, SettingsError, SpamfilterError
+from spamfilter.imap.address import PASSWORD_VARIABLE, Address, parse_url
 from spamfilter.imap.decisions import Place
 from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
 from spamfilter.imap.journal import Journal
@@ -84,3 +87,42 @@ def warn_unreadable(places: Sequence[Place]) -> None:
         return
     for place in places:
         warn(f"{describe(place)} is too large, or the server will not send it; it is left alone")
+
+
+class PasswordCommandError(SettingsError):
+    """It may pass, as renewing a token needs the network."""
+
+
+def secret_source(address: Address, command: str | None) -> Callable[[], str]:
+    """Return what to call at each login. Nobody is asked before that."""
+    if secret := os.environ.get(PASSWORD_VARIABLE):
+        return partial(_first_line, secret)
+    if command:
+        return partial(_ask_command, command)
+    if sys.stdin and sys.stdin.isatty():
+        return cache(partial(_ask_user, address))
+    raise SettingsError(
+        f"there is no password for {address.account}; "
+        f"set {PASSWORD_VARIABLE} or {PASSWORD_COMMAND.flag}"
+    )
+
+
+def _ask_command(command: str) -> str:
+    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, check=False)
+    secret = _first_line(os.fsdecode(done.stdout))
+    if done.returncode or not secret:
+        # The command is not shown, as it may hold the password.
+        cause = f"failed with exit code {done.returncode}" if done.returncode else "printed nothing"
+        raise PasswordCommandError(f"the password command {cause}; try it in a shell")
+    return secret
+
+
+def _ask_user(address: Address) -> str:
+    try:
+        return getpass.getpass(f"Password for {printable(address.account)}: ")
+    except EOFError:
+        raise SettingsError(f"no password was typed; type it, or set {PASSWORD_VARIABLE}") from None
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0].partition("\r")[0]

@@ -1,1 +1,0 @@
-"""`spamfilter imap`: its two commands, and the session that they share."""

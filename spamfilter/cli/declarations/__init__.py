@@ -1,1 +1,0 @@
-"""The commands' arguments and help. Each ends in one call to the module that does its work."""
