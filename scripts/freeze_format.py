@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from spamfilter import Filter, Label, Lesson
-from spamfilter.imap.decisions import Place, Record, State, key_of
+from spamfilter.imap.decisions import Location, Record, State, key_of
 from spamfilter.imap.journal import WATCH, Cursor, Journal
 from spamfilter.store.folder import Folder
 from spamfilter.store.model import Model
@@ -56,7 +56,7 @@ def write_model(path: Path, mail: dict[str, list[bytes]]) -> None:
             model.for_user("reader").learn(raw, Label.SPAM)
     with closing(Journal(path, "reader@example.org", dry_run=False)) as journal:
         journal.set_cursor(WATCH, "INBOX", Cursor(7, 42, deferred=((40, 1e9),), backlog_end=3))
-        journal.remember(key_of(mail["ham"][0]), Record(State.MOVED, Place("Junk", 8, 5)))
+        journal.remember(key_of(mail["ham"][0]), Record(State.MOVED, Location("Junk", 8, 5)))
         journal.commit()
 
 

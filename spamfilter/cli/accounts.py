@@ -16,12 +16,11 @@ from spamfilter.cli.settings import AUTH, CA_FILE, PASSWORD_COMMAND, REMOTE, Set
 from spamfilter.cli.terminal import printable, warn
 from spamfilter.errors import ModelUnavailableError, SettingsError, SpamfilterError
 from spamfilter.imap.address import PASSWORD_VARIABLE, Address, parse_url
-from spamfilter.imap.decisions import Place
+from spamfilter.imap.decisions import Location
 from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
 from spamfilter.imap.journal import Journal
 from spamfilter.imap.login import Access, connect
 from spamfilter.imap.scan import describe
-from spamfilter.imap.server import Server
 
 RETRIES = 3
 """For a command that is to end. They take 7 seconds."""
@@ -49,7 +48,7 @@ def open_account(
         yield access, model, journal
 
 
-def persist(access: Access, work: Callable[[Server], None], *, for_ever: bool = False) -> None:
+def persist(access: Access, work: Callable[[Client], None], *, for_ever: bool = False) -> None:
     """Do the work, with a new connection whenever one breaks or the server is busy.
 
     A first connection that fails for another reason is not tried again: the URL may be wrong.
@@ -79,7 +78,7 @@ def persist(access: Access, work: Callable[[Server], None], *, for_ever: bool = 
         time.sleep(pause)
 
 
-def warn_unreadable(places: Sequence[Place]) -> None:
+def warn_unreadable(places: Sequence[Location]) -> None:
     """Report the messages of one batch that cannot be fetched."""
     if len(places) > NAMED_MESSAGES:
         first, more = describe(places[0]), len(places) - 1

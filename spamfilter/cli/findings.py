@@ -131,7 +131,7 @@ def _percent(share: float) -> str:
 
 
 def _comparison(findings: Findings, test: Comparison) -> Section:
-    a, b = (contender.settings for contender in findings.contenders)
+    a, b = (candidate.settings for candidate in findings.candidates)
     differing = [name for name in a if a[name] != b[name]]
     chances = {"A": test.probability_a_fewer_errors, "B": test.probability_b_fewer_errors}
     winner = next((name for name, chance in chances.items() if chance >= CONVINCING), None)
@@ -162,7 +162,7 @@ def _setting(value: object) -> str:
 
 
 def _advice(findings: Findings) -> Section:
-    current, advised, then = findings.contenders[0], findings.advised, findings.at_advised
+    current, advised, then = findings.candidates[0], findings.advised, findings.at_advised
     flags = f"--ham-cutoff {advised.ham:g} --spam-cutoff {advised.spam:g}"
     lines = [f"A lost ham counts as {current.lost_ham_cost:g} missed spam."]
     if advised == current.cutoffs:
@@ -217,8 +217,8 @@ def as_object(findings: Findings, skipped: Counter[str]) -> dict[str, object]:
     """Put the current settings' measures at the top level."""
     corpus = findings.corpus
     measured = [
-        {"settings": contender.settings, **asdict(outcome.metrics)}
-        for contender, outcome in zip(findings.contenders, findings.outcomes, strict=True)
+        {"settings": candidate.settings, **asdict(outcome.metrics)}
+        for candidate, outcome in zip(findings.candidates, findings.outcomes, strict=True)
     ]
     return {
         "protocol": "folds" if corpus.folds else "replay",

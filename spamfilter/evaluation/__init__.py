@@ -1,1 +1,6 @@
-"""Measure accuracy on labelled mail. Only this package imports scikit-learn and joblib."""
+"""Measure the filter on labelled mail.
+
+`spool` stores the messages, and `corpus` chooses and orders them. `protocols` scores each with a
+model that has not learned it. `findings` runs all that and draws the conclusions, with `metrics`
+and `decisions`.
+"""

@@ -16,7 +16,7 @@ from spamfilter.mail import header
 EARLIEST_DATE = 631_152_000
 """1990, in Unix time. Earlier dates come from clocks that were never set."""
 MIN_OVERLAP = 0.5
-"""Of each class, this share must lie in the period that both cover."""
+"""To replay by date, this share of each class must lie in the period that both classes cover."""
 
 _STRAY_SHARE = 0.01  # a few wrong dates must not stretch a class's period
 _RECEIVED = header.fields_named(["received"])
@@ -59,7 +59,7 @@ def in_order(dates: Mapping[Sample, int | None]) -> tuple[list[Sample], Order]:
         is_dated = dates[sample] is not None
         group = order if is_dated and order is Order.DATE else (sample.label, is_dated)
         groups[group].append(sample)
-    return _riffle(groups.values()), order
+    return _interleave(groups.values()), order
 
 
 def _overlap(by_class: Sequence[Sequence[int]]) -> float:
@@ -71,8 +71,11 @@ def _overlap(by_class: Sequence[Sequence[int]]) -> float:
     return min(float(np.mean((firsts.max() <= d) & (d <= lasts.min()))) for d in by_class)
 
 
-def _riffle(groups: Iterable[Sequence[Sample]]) -> list[Sample]:
-    """Shuffle groups together, each in its order. Strict turns would make the prior mislead."""
+def _interleave(groups: Iterable[Sequence[Sample]]) -> list[Sample]:
+    """Shuffle groups together, each in its own order.
+
+    Taking strict turns would make the class prior predict the wrong class each time.
+    """
     chance = random.Random(0)
     places: dict[Sample, float] = {}
     for group in groups:

@@ -1,8 +1,9 @@
 """The baseline: scikit-learn's `MultinomialNB` with its defaults, on the presence of our features.
 
-A fit on all learned mail for each message would be too slow. But a score does not change if the
-rows of a class are added up, or the columns that the message lacks. So each message is scored
-against two short rows.
+A replay needs a new fit after each message. `partial_fit` recomputes the whole vocabulary each
+time, which makes a replay of 1,512 messages take 17.5 s of processor time in place of 5.4 s. So
+`MultinomialNB` is fitted on a reduced input that gives the same score: the learned messages of each
+class are summed into one row, and the features that the message lacks into one column.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,12 +21,15 @@ from spamfilter.evaluation.spool import Sample, Spool
 from spamfilter.features.tokenizer import Features
 
 _MESSAGES_PER_FIT = 10
-"""scikit-learn takes milliseconds to check its input, and warns of more than 20 one-row classes."""
+"""Messages that share one fit, since scikit-learn's checks of its input cost more than the fit.
+
+It warns if more than 20 classes have one row each.
+"""
 _NEGLIGIBLE = 1e-10  # scikit-learn would take the logarithm of a column with no count at all
 
 
-class _Case(NamedTuple):
-    """All that one message's score depends on."""
+class _ReducedInput(NamedTuple):
+    """The counts that one message's score depends on, at the time when it is scored."""
 
     rows: Table
     """The counts of those of its features that have been learned."""
@@ -38,7 +42,7 @@ def replay(spool: Spool, samples: Sequence[Sample]) -> Scores:
     """Score each message after learning those before it."""
     tally = Textbook(Method(MULTINOMIAL))
 
-    def cases() -> Iterator[_Case]:
+    def cases() -> Iterator[_ReducedInput]:
         for sample, features in spool.features(samples):
             yield _case(tally, features)
             tally.add(features, sample.label)
@@ -54,18 +58,18 @@ def fold(spool: Spool, taught: Sequence[Sample], unseen: Sequence[Sample]) -> Sc
     return _log_odds(_case(tally, features) for _, features in spool.features(unseen))
 
 
-def _case(tally: Textbook, features: Features) -> _Case:
+def _case(tally: Textbook, features: Features) -> _ReducedInput:
     counted = tally.messages.copy(), tally.mass.copy(), tally.vocabulary
-    return _Case(tally.known_rows(features), *counted)
+    return _ReducedInput(tally.known_rows(features), *counted)
 
 
-def _log_odds(cases: Iterable[_Case]) -> Scores:
+def _log_odds(cases: Iterable[_ReducedInput]) -> Scores:
     stream = iter(cases)
     batches = iter(lambda: list(islice(stream, _MESSAGES_PER_FIT)), [])
     return np.concatenate([_fit_and_score(batch) for batch in batches])
 
 
-def _fit_and_score(cases: Sequence[_Case]) -> Scores:
+def _fit_and_score(cases: Sequence[_ReducedInput]) -> Scores:
     """Give each case two classes of its own, in which its features are the first columns."""
     width = max(len(case.rows) for case in cases)
     # The first case has learned the least, and may not fill so many columns.

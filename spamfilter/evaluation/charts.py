@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.special import logit
 from sklearn.metrics import roc_curve
 
-from spamfilter.evaluation.findings import Findings, Outcome
+from spamfilter.evaluation.findings import Findings, Performance
 from spamfilter.evaluation.metrics import calibration_bins
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -71,7 +71,7 @@ def _svg(plot: Callable[[Axes, Findings], None], findings: Findings) -> bytes:
     return svg.getvalue()
 
 
-def _series(findings: Findings) -> Iterator[tuple[str, str, Outcome]]:
+def _series(findings: Findings) -> Iterator[tuple[str, str, Performance]]:
     colours = (*(_BLUE, _GREEN)[: len(findings.outcomes)], _GREY)
     for (name, outcome), colour in zip(findings.named.items(), colours, strict=True):
         yield name, colour, outcome
@@ -94,7 +94,7 @@ def _roc(axes: Axes, findings: Findings) -> None:
 
 
 def _histogram(axes: Axes, findings: Findings) -> None:
-    scores, cutoffs = findings.outcomes[0].log_odds, findings.contenders[0].cutoffs
+    scores, cutoffs = findings.outcomes[0].log_odds, findings.candidates[0].cutoffs
     edges = np.histogram_bin_edges(np.append(scores, (-5, 5)), _HISTOGRAM_BINS).tolist()
     for name, colour, held in (("Ham", _BLUE, ~findings.is_spam), ("Spam", _RED, findings.is_spam)):
         axes.hist(scores[held], edges, color=colour, alpha=0.65, label=name, log=True)

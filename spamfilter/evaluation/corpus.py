@@ -11,7 +11,7 @@ from spamfilter.evaluation.arrival import Order, date_of, in_order
 from spamfilter.evaluation.spool import Sample, Spool
 
 MIN_MESSAGES = 10
-"""Of each class. With fewer, an error rate could be almost anything."""
+"""The fewest messages of each class to measure on. With fewer, a rate could be almost anything."""
 
 _CLOCK_SKEW_SECONDS = 86_400
 
@@ -22,9 +22,9 @@ class Corpus(NamedTuple):
     spool: Spool
     samples: list[Sample]
     folds: int | None
-    """None for a replay."""
+    """The number of folds for cross-validation, or None for a replay."""
     order: Order | None
-    """None for folds."""
+    """The order of a replay, or None for cross-validation."""
     undated: int
     duplicates: int
     conflicts: list[list[str]]
@@ -37,7 +37,10 @@ class Corpus(NamedTuple):
 
 
 def arrange(spool: Spool, found: list[Sample], folds: int | None, *, is_index: bool) -> Corpus:
-    """Leave out copies, which the filter would know by heart. Only an index's replay keeps all."""
+    """Choose and order the messages to test.
+
+    Copies are left out, as the filter would know them by heart. Only an index's replay keeps all.
+    """
     samples, duplicates, conflicts = _distinct(found)
     order, undated = None, 0
     if is_index and not folds:

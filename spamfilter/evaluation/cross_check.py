@@ -19,9 +19,9 @@ from spamfilter.evaluation.metrics import Scores
 from spamfilter.features.tokenizer import Features, parts
 
 TOLERANCE = 1e-6
-"""Of log-odds. Rounding alone stays far below it."""
+"""The largest difference in log-odds that counts as agreement. Rounding stays far below it."""
 CHECKED_MESSAGES = 300
-"""Of each class, as their features are held in memory. One in five is scored."""
+"""The messages of each class that are used, all in memory. One in five is scored."""
 
 Taught = Sequence[tuple[Features, Label]]
 Columns = NDArray[np.intp]

@@ -27,7 +27,7 @@ _THINNINGS = (27, 9, 3)
 _CURVE_POINTS = 40
 
 
-class Contender(NamedTuple):
+class Candidate(NamedTuple):
     """Settings under test."""
 
     method: Method
@@ -36,7 +36,7 @@ class Contender(NamedTuple):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The same, by the settings' names."""
+        """The settings by the names that users know them by."""
         return {
             "method": self.method.name,
             "smoothing": self.method.smoothing,
@@ -47,8 +47,8 @@ class Contender(NamedTuple):
         }
 
 
-class Outcome(NamedTuple):
-    """How a contender, or the baseline, did."""
+class Performance(NamedTuple):
+    """How a candidate, or the baseline, did."""
 
     log_odds: Scores
     metrics: Metrics
@@ -60,11 +60,11 @@ class Findings(NamedTuple):
     """All that an evaluation found. A is the current settings, and B those compared with them."""
 
     corpus: Corpus
-    contenders: Sequence[Contender]
+    candidates: Sequence[Candidate]
     is_spam: Truth
-    outcomes: list[Outcome]
+    outcomes: list[Performance]
     """Of A, and of B if given."""
-    baseline: Outcome
+    baseline: Performance
     warm_up: int
     """Messages replayed until the model had enough of each class to decide alone."""
     advised: Cutoffs
@@ -74,7 +74,7 @@ class Findings(NamedTuple):
     comparison: Comparison | None
 
     @property
-    def named(self) -> dict[str, Outcome]:
+    def named(self) -> dict[str, Performance]:
         """All outcomes by the names that they are shown under, the baseline's last."""
         names = ("A", "B") if self.comparison else ("spamfilter",)
         return dict(zip(names, self.outcomes, strict=True)) | {"MultinomialNB": self.baseline}
@@ -86,7 +86,10 @@ class Findings(NamedTuple):
 
 
 def thinnings(corpus: Corpus, *, with_curve: bool) -> list[int]:
-    """List the passes over the corpus, each by how far it thins the mail that is learned."""
+    """List the passes over the corpus. A pass with the number N learns one message in N.
+
+    A learning curve under cross-validation needs several. The last pass learns all.
+    """
     scarce = min(corpus.messages.values())
     extra = _THINNINGS if with_curve and corpus.folds else ()
     return [*(thinning for thinning in extra if 2 * thinning <= scarce), 1]
@@ -94,22 +97,22 @@ def thinnings(corpus: Corpus, *, with_curve: bool) -> list[int]:
 
 def evaluate(
     corpus: Corpus,
-    contenders: Sequence[Contender],
+    candidates: Sequence[Candidate],
     passes: Sequence[int],
     *,
     worst: int,
     jobs: int,
     advance: protocols.Advance,
 ) -> Findings:
-    """Measure one contender, or two. `passes` comes from `thinnings`."""
-    methods = [contender.method for contender in contenders]
+    """Measure one candidate, or two. `passes` comes from `thinnings`."""
+    methods = [candidate.method for candidate in candidates]
     if corpus.folds:
         runs = [protocols.cross_validate(corpus, methods, jobs, advance, n) for n in passes]
     else:
         runs = [protocols.replay(corpus, methods, advance)]
     is_spam = np.array([sample.label is Label.SPAM for sample in corpus.samples])
 
-    def outcome(scores: list[Scores], cutoffs: Cutoffs) -> Outcome:
+    def outcome(scores: list[Scores], cutoffs: Cutoffs) -> Performance:
         if corpus.folds:
             learned = len(is_spam) * (1 - 1 / corpus.folds)
             curve = [
@@ -118,16 +121,16 @@ def evaluate(
             ]
         else:
             curve = _curve_so_far(is_spam, scores[-1])
-        return Outcome(scores[-1], measure(is_spam, scores[-1], cutoffs), curve)
+        return Performance(scores[-1], measure(is_spam, scores[-1], cutoffs), curve)
 
-    outcomes = [outcome([run.ours[c.method] for run in runs], c.cutoffs) for c in contenders]
-    current, log_odds = contenders[0], outcomes[0].log_odds
+    outcomes = [outcome([run.ours[c.method] for run in runs], c.cutoffs) for c in candidates]
+    current, log_odds = candidates[0], outcomes[0].log_odds
     # Cutoffs are for a trained model, so a replay's first scores have no say.
     warm_up = 0 if corpus.folds else _until_both_have(TRUSTED_MESSAGES, is_spam)
     advised = advise(is_spam[warm_up:], log_odds[warm_up:], current.cutoffs, current.lost_ham_cost)
     return Findings(
         corpus=corpus,
-        contenders=contenders,
+        candidates=candidates,
         is_spam=is_spam,
         outcomes=outcomes,
         baseline=outcome([run.baseline for run in runs], current.cutoffs),
@@ -136,7 +139,7 @@ def evaluate(
         at_advised=measure(is_spam, log_odds, advised),
         mistakes=worst_mistakes(corpus, log_odds, current.cutoffs, worst),
         cross_check=cross_check(corpus, current.method),
-        comparison=_compare(is_spam, contenders, outcomes) if len(contenders) > 1 else None,
+        comparison=_compare(is_spam, candidates, outcomes) if len(candidates) > 1 else None,
     )
 
 
@@ -156,9 +159,9 @@ def _curve_so_far(is_spam: Truth, log_odds: Scores) -> list[tuple[int, float]]:
 
 
 def _compare(
-    is_spam: Truth, contenders: Sequence[Contender], outcomes: Sequence[Outcome]
+    is_spam: Truth, candidates: Sequence[Candidate], outcomes: Sequence[Performance]
 ) -> Comparison:
-    (a, b), (scores_a, scores_b) = contenders, (outcome.log_odds for outcome in outcomes)
+    (a, b), (scores_a, scores_b) = candidates, (outcome.log_odds for outcome in outcomes)
     return compare(
         errors(is_spam, scores_a, a.cutoffs),
         errors(is_spam, scores_b, b.cutoffs),

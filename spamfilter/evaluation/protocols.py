@@ -17,10 +17,10 @@ from spamfilter.evaluation.metrics import Scores
 from spamfilter.evaluation.spool import Sample, Spool
 
 MESSAGES_WORTH_WORKERS = 500
-"""A worker takes over a second to start."""
+"""Smaller corpora are scored in this process, as a worker takes over a second to start."""
 
 Advance = Callable[[int], object]
-"""Is told of the messages scored since the last call."""
+"""A progress callback, which gets the number of messages scored since its last call."""
 
 
 class Run(NamedTuple):

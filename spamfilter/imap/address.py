@@ -22,7 +22,7 @@ class Address(NamedTuple):
 
     @property
     def account(self) -> str:
-        """Its name, which is the same on every port."""
+        """The account's name, `user@host`, which is the same on every port."""
         return f"{self.user}@{self.host}".casefold()
 
     @property
@@ -32,7 +32,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        """Whether the host is this one by its very name, whatever DNS says."""
+        """Whether the host is `localhost` or a loopback address. DNS is not asked."""
         try:
             return ip_address(self.host).is_loopback
         except ValueError:

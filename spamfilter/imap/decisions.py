@@ -1,9 +1,10 @@
-"""What to do about a message, from where it is now and where it was before.
+"""Decide what to do about a message, from where it is now and where it was before.
 
-IMAP reports no moves, and we may not mark mail. So each delivery has a record of where it was last
-seen. It is the user's move when it turns up in Junk and we did not put it there, or turns up
-elsewhere and has left Junk. Callers must read Junk first. Where no move is known,
-`mailboxes.rules` says what a message's place and marks mean.
+IMAP does not report moves, and we never mark mail. So the journal keeps a `Record` of where each
+delivery was last seen. The user has moved a message if it turns up in Junk and we did not put it
+there, or if it turns up elsewhere and is gone from Junk, which we call a rescue. Callers must
+therefore read Junk first. Where no move is known, `mailboxes.rules` says what a message's folder
+and marks mean.
 """
 
 import hashlib
@@ -13,7 +14,7 @@ from typing import NamedTuple
 
 from spamfilter.api import Outcome
 from spamfilter.bayes.verdict import Label, Verdict
-from spamfilter.imap.folders import INBOX, Choice
+from spamfilter.imap.folders import INBOX, LabelledFolder
 from spamfilter.mail import header
 from spamfilter.mail.identity import identify
 from spamfilter.mailboxes import rules
@@ -26,27 +27,30 @@ NEW_MAIL_SECONDS = 14 * 86_400
 SLOW_MOVE_SECONDS = 3_600
 """How long a client may take between copying a message out of Junk and deleting it there."""
 UNTIL_MARKED = math.inf
-"""The patience for a message that needs no second look before its marks change."""
+"""The `recheck_seconds` of a message that needs no second look until its marks change."""
 
 _SKIPS_BY_MARKS = (Skip.UNREAD, Skip.CALLED_SPAM, Skip.KEYWORD)
 _TRACE_FIELDS = header.fields_named(("received", "delivered-to"))
 
 
-class Key(NamedTuple):
-    """Names one delivery. A move keeps it; a spammer who sends the same text again does not."""
+class DeliveryKey(NamedTuple):
+    """Identifies one delivery of a message, by its content and a hash of its trace fields.
+
+    A move keeps the key. The same text that is sent again gets another.
+    """
 
     identity: bytes
     trace: bytes
 
 
-def key_of(raw: bytes) -> Key:
-    """Name a message's delivery."""
+def key_of(raw: bytes) -> DeliveryKey:
+    """Return the key of a message's delivery."""
     trace = b"".join(value for _, value in _TRACE_FIELDS.findall(header.split(raw)[0]))
-    return Key(identify(raw), hashlib.sha256(b"".join(trace.split())).digest()[:8])
+    return DeliveryKey(identify(raw), hashlib.sha256(b"".join(trace.split())).digest()[:8])
 
 
-class Place(NamedTuple):
-    """Names one copy on the server for ever (RFC 3501 section 2.3.1.1)."""
+class Location(NamedTuple):
+    """Identifies one copy of a message on the server, for ever (RFC 3501 section 2.3.1.1)."""
 
     folder: str
     validity: int
@@ -76,50 +80,50 @@ class Record(NamedTuple):
     """What is remembered of one delivery."""
 
     state: State
-    in_junk: Place | None = None
-    origin: Place | None = None
+    in_junk: Location | None = None
+    origin: Location | None = None
     """Where we are moving it from, until the move is known to be complete."""
 
     @property
-    def last_place(self) -> Place | None:
-        """The copy that a rescue takes away; none for mail outside Junk."""
+    def last_place(self) -> Location | None:
+        """The copy that would be gone after a rescue, or None for mail outside Junk."""
         return self.in_junk or self.origin
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     """A message on the server, and what is known about it."""
 
-    place: Place
+    place: Location
     record: Record | None = None
     has_left: bool = False
-    """The copy at the record's last place is gone."""
+    """Whether the copy at the record's `last_place` is gone."""
     copies: frozenset[State] = frozenset()
-    """The states of its other deliveries, to any account."""
+    """The states of the same message's other deliveries, to any account."""
     role: Role = Role.OTHER
-    """Of its folder, and on Gmail of its labels too."""
+    """The role of its folder, combined on Gmail with those of its labels."""
     marks: Marks = Marks()
     """Its flags, and the verdict in its header."""
     is_flagged: bool = False
     arrived_at: float = 0
-    """Unix time."""
+    """When the server received it, in Unix time."""
     is_recent: bool = True
     predates_import: bool = False
     is_mail: bool = True
-    """Not a calendar entry or the like."""
+    """False for a calendar entry, a contact or the like."""
 
     @property
     def state(self) -> State | None:
-        """None for a message that we have never seen."""
+        """The state in its record, or None for a message that we have never seen."""
         return self.record.state if self.record else None
 
     @property
-    def last_place(self) -> Place | None:
-        """That of its record."""
+    def last_place(self) -> Location | None:
+        """The `last_place` of its record, if it has one."""
         return self.record.last_place if self.record else None
 
 
-class Step(NamedTuple):
-    """What to do about a sighting."""
+class Decision(NamedTuple):
+    """What to do about an observed message."""
 
     record: Record | None = None
     """Replaces the old record, if given."""
@@ -128,93 +132,97 @@ class Step(NamedTuple):
     inferred: bool = True
     skip: Skip | Outcome | None = None
     """Why it is not learned."""
-    patience_seconds: float = 0
-    """For how long to look at it again."""
+    recheck_seconds: float = 0
+    """For how long later passes should look at the message again."""
     judge: bool = False
     """Classify it, and record what `after_verdict` says."""
 
 
-class Habits(NamedTuple):
+class AccountUsage(NamedTuple):
     """How the account is used, as far as one message needs to know."""
 
     has_read_marks: bool = True
     is_spam_filed: bool = False
-    """Both are as `rules.as_inferred` takes them."""
+    """This and `has_read_marks` are explained at `rules.as_inferred`."""
     is_watched: bool = False
-    """`watch` judges its new mail."""
+    """Whether `imap watch` classifies the account's new mail."""
 
 
-def in_training(seen: Sighting, choice: Choice, habits: Habits, *, is_rescan: bool) -> Step:
-    """Decide for `train`."""
+def in_training(
+    seen: Observation, choice: LabelledFolder, usage: AccountUsage, *, is_rescan: bool
+) -> Decision:
+    """Decide what `imap train` does with a message in this folder."""
     if choice.label is Label.SPAM:
-        step = _in_junk(seen, is_given=not choice.inferred)
-        if step.skip is Skip.BEFORE_RESTORE and is_rescan and not choice.inferred:
-            step = Step(Record(State.JUNK, seen.place), Label.SPAM)  # the user vouches for it
+        decision = _in_junk(seen, is_given=not choice.inferred)
+        if decision.skip is Skip.BEFORE_RESTORE and is_rescan and not choice.inferred:
+            decision = Decision(
+                Record(State.JUNK, seen.place), Label.SPAM
+            )  # the user vouches for it
     elif choice.inferred:
-        step = (_out_of_junk(seen) if seen.role.is_kept else None) or _as_ham(seen, habits)
+        decision = (_out_of_junk(seen) if seen.role.is_kept else None) or _as_ham(seen, usage)
     elif seen.record and seen.record.in_junk == seen.place:
-        step = Step(Record(State.KEPT), Label.HAM)  # the user corrects the folder's label
+        decision = Decision(Record(State.KEPT), Label.HAM)  # the user corrects the folder's label
     else:
-        step = _out_of_junk(seen) or _as_ham(seen, habits, is_given=True)
-    return step._replace(inferred=step.inferred and choice.inferred)
+        decision = _out_of_junk(seen) or _as_ham(seen, usage, is_given=True)
+    return decision._replace(inferred=decision.inferred and choice.inferred)
 
 
-def watching_junk(seen: Sighting, *, is_backlog: bool) -> Step:
+def watching_junk(seen: Observation, *, is_backlog: bool) -> Decision:
     """Decide for `watch` in Junk. What was there before it began is for `train` to learn."""
-    step = _in_junk(seen)
-    is_news = not step.inferred or (seen.state is None and not is_backlog)
-    return step if is_news and step.label else Step(step.record)
+    decision = _in_junk(seen)
+    is_new_lesson = not decision.inferred or (seen.state is None and not is_backlog)
+    return decision if is_new_lesson and decision.label else Decision(decision.record)
 
 
-def watching_archive(seen: Sighting) -> Step:
+def watching_archive(seen: Observation) -> Decision:
     """Decide for `watch` in the other folders, where only a rescue matters."""
-    return (_out_of_junk(seen) if seen.role.is_kept else None) or Step()
+    return (_out_of_junk(seen) if seen.role.is_kept else None) or Decision()
 
 
-def watching_inbox(seen: Sighting, *, is_trained: bool, may_be_rescued: bool) -> Step:
+def watching_inbox(seen: Observation, *, is_trained: bool, may_be_rescued: bool) -> Decision:
     """Decide for `watch` in the inbox. Only unread mail that has just come is judged."""
     if not _is_unmoved(seen):
-        if step := _out_of_junk(seen):
-            return step
+        if decision := _out_of_junk(seen):
+            return decision
         if seen.state not in (None, State.WAITING):
-            return Step()
+            return Decision()
     is_handled = seen.marks.seen or seen.is_flagged
     if is_handled or not seen.is_recent or State.RESCUED in seen.copies:
-        return Step(Record(State.KEPT))
+        return Decision(Record(State.KEPT))
     if may_be_rescued and seen.state is None:
-        return Step(Record(State.LEFT))
+        return Decision(Record(State.LEFT))
     if not is_trained:
-        return Step(Record(State.WAITING), patience_seconds=NEW_MAIL_SECONDS)
-    return Step(judge=True)
+        return Decision(Record(State.WAITING), recheck_seconds=NEW_MAIL_SECONDS)
+    return Decision(judge=True)
 
 
-def after_verdict(seen: Sighting, verdict: Verdict) -> Record:
+def after_verdict(seen: Observation, verdict: Verdict) -> Record:
     """Return the record of a judged message. It must be durable before any move begins."""
     return Record(State.MOVED, origin=seen.place) if verdict is Verdict.SPAM else Record(State.LEFT)
 
 
-def _in_junk(seen: Sighting, *, is_given: bool = False) -> Step:
+def _in_junk(seen: Observation, *, is_given: bool = False) -> Decision:
     if seen.record and seen.state is State.MOVED:
-        return Step(seen.record._replace(in_junk=seen.place), skip=Skip.OWN_VERDICT)
+        return Decision(seen.record._replace(in_junk=seen.place), skip=Skip.OWN_VERDICT)
     marks = seen.marks._replace(verdict=Verdict.SPAM) if State.MOVED in seen.copies else seen.marks
     if seen.state is State.JUNK:
         marks = marks._replace(verdict=None)  # it was found not to be our doing
     meaning = rules.as_inferred(Role.JUNK, marks, has_read_marks=True, is_spam_filed=True)
     if seen.state is None and meaning is Skip.OWN_VERDICT:
-        return Step(Record(State.MOVED, seen.place), skip=meaning)
+        return Decision(Record(State.MOVED, seen.place), skip=meaning)
     if seen.state is State.UNCLEAR or (
         seen.state in (None, State.WAITING) and seen.predates_import
     ):
-        return Step(Record(State.UNCLEAR, seen.place), skip=Skip.BEFORE_RESTORE)
+        return Decision(Record(State.UNCLEAR, seen.place), skip=Skip.BEFORE_RESTORE)
     record = Record(State.JUNK, seen.place)
     if seen.state not in (None, State.JUNK):
-        return Step(record, Label.SPAM, inferred=False)
+        return Decision(record, Label.SPAM, inferred=False)
     if isinstance(meaning, Skip) and not is_given:
         return _skipped(meaning)._replace(record=record)
-    return Step(record, Label.SPAM)
+    return Decision(record, Label.SPAM)
 
 
-def _out_of_junk(seen: Sighting) -> Step | None:
+def _out_of_junk(seen: Observation) -> Decision | None:
     """Decide on a message outside Junk, if it was last seen in Junk or on its way there."""
     here, there = seen.place, seen.last_place
     if seen.record is None or there is None:
@@ -222,12 +230,12 @@ def _out_of_junk(seen: Sighting) -> Step | None:
     # A renamed folder keeps its numbers, and its mail has not been rescued.
     is_renamed = here.folder != INBOX and (here.validity, here.uid) == (there.validity, there.uid)
     if seen.has_left and not (is_renamed or here == seen.record.origin or _is_unmoved(seen)):
-        return Step(Record(State.RESCUED), Label.HAM, inferred=False)
+        return Decision(Record(State.RESCUED), Label.HAM, inferred=False)
     why = Skip.OWN_VERDICT if seen.state is State.MOVED else Outcome.CONFLICT
-    return Step(skip=why, patience_seconds=SLOW_MOVE_SECONDS)
+    return Decision(skip=why, recheck_seconds=SLOW_MOVE_SECONDS)
 
 
-def _is_unmoved(seen: Sighting) -> bool:
+def _is_unmoved(seen: Observation) -> bool:
     """Tell whether we were stopped before we could move this very copy."""
     if seen.record is None or seen.record.origin is None or seen.record.in_junk:
         return False
@@ -235,28 +243,28 @@ def _is_unmoved(seen: Sighting) -> bool:
     return origin == here or (origin.folder == here.folder and origin.validity != here.validity)
 
 
-def _as_ham(seen: Sighting, habits: Habits, *, is_given: bool = False) -> Step:
+def _as_ham(seen: Observation, usage: AccountUsage, *, is_given: bool = False) -> Decision:
     if seen.state is State.RESCUED:
-        return Step(label=Label.HAM)
+        return Decision(label=Label.HAM)
     was_judged = State.LEFT in ({seen.state} if seen.state else seen.copies)
-    will_be_judged = habits.is_watched and not seen.state and seen.role is Role.INBOX
+    will_be_judged = usage.is_watched and not seen.state and seen.role is Role.INBOX
     role, marks = seen.role, seen.marks
     if is_given:
         role, marks = Role.OTHER, Marks(seen=marks.seen)
     elif not seen.is_mail:
-        return Step(skip=Skip.NOT_MAIL)
+        return Decision(skip=Skip.NOT_MAIL)
     if was_judged or (will_be_judged and seen.is_recent):
         # `watch` leaves no header, but its verdict is no more the user's than one that does.
         marks = marks._replace(verdict=marks.verdict or Verdict.HAM)
     meaning = rules.as_inferred(
-        role, marks, has_read_marks=habits.has_read_marks, is_spam_filed=habits.is_spam_filed
+        role, marks, has_read_marks=usage.has_read_marks, is_spam_filed=usage.is_spam_filed
     )
     if isinstance(meaning, Skip):
         return _skipped(meaning)
     if State.JUNK in seen.copies:
-        return Step(Record(State.KEPT), skip=Outcome.CONFLICT)
-    return Step(Record(State.KEPT), Label.HAM)
+        return Decision(Record(State.KEPT), skip=Outcome.CONFLICT)
+    return Decision(Record(State.KEPT), Label.HAM)
 
 
-def _skipped(why: Skip) -> Step:
-    return Step(skip=why, patience_seconds=UNTIL_MARKED if why in _SKIPS_BY_MARKS else 0)
+def _skipped(why: Skip) -> Decision:
+    return Decision(skip=why, recheck_seconds=UNTIL_MARKED if why in _SKIPS_BY_MARKS else 0)

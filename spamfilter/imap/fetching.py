@@ -12,9 +12,9 @@ from typing import Any
 from spamfilter.imap.errors import BusyError, RefusedError
 
 FIRST_PAUSE_SECONDS = 0.5
-"""It doubles with each refusal in a row."""
+"""The pause after a refusal. It doubles with each further refusal in a row."""
 MAX_REFUSALS = 5
-"""In a row. The pauses between them take 7.5 seconds."""
+"""We give up after this many refusals in a row. The pauses between them take 7.5 seconds."""
 
 Items = dict[bytes, Any]
 

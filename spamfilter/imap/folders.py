@@ -26,23 +26,23 @@ _LABEL_OF_ROLE = {role: Label.HAM if role.is_kept else Label.SPAM for role in _R
 
 
 class Folder(NamedTuple):
-    """One line of the server's list."""
+    """A folder as the server lists it."""
 
     wire_name: str
-    """In modified UTF-7. It goes back to the server as it came, even if that is malformed."""
+    """The name in modified UTF-7. It goes back to the server as it came, even if malformed."""
     delimiter: str = ""
     flags: frozenset[str] = frozenset()
-    """In lower case."""
+    """The folder's attributes, such as the special use, in lower case."""
     is_personal: bool = True
-    """Not public, and not another user's."""
+    """False for a public folder, and for another user's."""
     is_groupware: bool = False
-    """A calendar or the like."""
+    """Whether it holds calendar entries, contacts or the like."""
     is_all_mail: bool = False
-    """Gmail's archive, which also shows the mail of its inbox and of every label."""
+    """Whether it is Gmail's All Mail, which also shows the mail of the inbox and of every label."""
 
     @property
     def name(self) -> str:
-        """As its owner sees it."""
+        """The name as a mail client shows it."""
         return normalize("NFC", places.readable(self.wire_name))
 
     @property
@@ -56,13 +56,13 @@ class Folder(NamedTuple):
         return not self.flags & {r"\noselect", r"\nonexistent"}
 
 
-class Choice(NamedTuple):
+class LabelledFolder(NamedTuple):
     """A folder, and the label of its mail."""
 
     folder: Folder
     role: Role
     label: Label | None
-    """None if it is skipped."""
+    """None if the folder is skipped."""
     inferred: bool = True
 
     @property
@@ -98,7 +98,7 @@ class Layout:
         return found[0]
 
     def role_of(self, wire_name: str, labels: Collection[str] = ()) -> Role:
-        """Return the role of a message's place: its folder and, on Gmail, all that show it too."""
+        """Return the role of a message's folder, combined on Gmail with those of its `labels`."""
         own = self._roles.get(wire_name, Role.INBOX)
         if not own.is_kept:
             return own
@@ -107,32 +107,32 @@ class Layout:
         return Role.DOUBTFUL if role is Role.JUNK else role  # it is learned in that folder
 
     def hold_back(self, folder: Folder) -> None:
-        """Doubt a folder from now on, wherever its mail shows."""
+        """Stop learning a folder's mail, also where Gmail shows it in another folder."""
         self._roles[folder.wire_name] = Role.DOUBTFUL
 
-    def inferred(self) -> list[Choice]:
+    def inferred(self) -> list[LabelledFolder]:
         """Label all of the user's own folders, in the order in which to read them."""
 
-        def order(choice: Choice) -> tuple[object, ...]:
+        def order(choice: LabelledFolder) -> tuple[object, ...]:
             rank = _READING_ORDER.index(choice.role) if choice.label else len(_READING_ORDER)
             return (choice.folder.is_all_mail, rank, choice.folder.path)
 
         choices = [
-            Choice(folder, role, _LABEL_OF_ROLE.get(role))
+            LabelledFolder(folder, role, _LABEL_OF_ROLE.get(role))
             for folder in self._folders
             if folder.can_hold_mail and (folder.is_personal or folder == self._named_junk)
             for role in [self._roles[folder.wire_name]]
         ]
         return sorted(choices, key=order)
 
-    def given(self, spam: Sequence[str], ham: Sequence[str]) -> list[Choice]:
+    def given(self, spam: Sequence[str], ham: Sequence[str]) -> list[LabelledFolder]:
         """Label only the folders that the user named, spam first."""
         spam_folders, ham_folders = (dict.fromkeys(map(self.find, named)) for named in (spam, ham))
         for folder in ham_folders:
             if folder in spam_folders or self._roles[folder.wire_name] is Role.JUNK:
                 raise UsageError(f"{folder.name} is a spam folder; leave it out of --ham")
         return [
-            Choice(folder, self._roles[folder.wire_name], label, inferred=False)
+            LabelledFolder(folder, self._roles[folder.wire_name], label, inferred=False)
             for label, folders in ((Label.SPAM, spam_folders), (Label.HAM, ham_folders))
             for folder in folders
         ]

@@ -43,7 +43,10 @@ _ITEM = re.compile(
 
 
 def folders_among(top_names: Collection[str], greeting: str) -> set[str]:
-    """Pick such folders from an account's top level. Elsewhere, "Contacts" may well hold mail."""
+    """Pick the groupware folders among an account's top-level names.
+
+    Only an account that looks like Exchange has any: elsewhere, "Contacts" may well hold mail.
+    """
     found = set(map(plain, top_names))
     if "Microsoft Exchange" in greeting or (found & _CALENDARS and found & _CONTACTS_AND_TASKS):
         known = _CALENDARS | _CONTACTS_AND_TASKS | _OTHERS
@@ -52,6 +55,6 @@ def folders_among(top_names: Collection[str], greeting: str) -> set[str]:
 
 
 def is_item(raw: bytes) -> bool:
-    """Tell such an item in a folder of any name. An invitation that was delivered is mail."""
+    """Tell a calendar entry, contact or note from mail, such as a delivered invitation."""
     head = header.split(raw)[0]
     return not _RECEIVED.search(head) and any(_ITEM.match(b":".join(f)) for f in _kinds(head))

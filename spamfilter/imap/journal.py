@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from spamfilter.imap.decisions import Key, Place, Record, State
+from spamfilter.imap.decisions import DeliveryKey, Location, Record, State
 from spamfilter.imap.errors import AlreadyWatchedError
 from spamfilter.store import journal as stored
 from spamfilter.store.journal import TRAIN, WATCH
@@ -33,13 +33,13 @@ class Cursor(NamedTuple):
     deferred: tuple[tuple[int, float], ...] = ()
     """Lower UIDs to look at again, each with the Unix time at which to give up."""
     taught: str = ""
-    """For `train`: the label that it gave. With another, it starts over."""
+    """For `train`: the label that the folder was given. If that changes, it is read again."""
     backlog_end: int = 0
     """For `watch`: lower UIDs were there before its first look."""
     sheltered_end: int = 0
-    """For `watch`: lower UIDs may have come from Junk without our seeing them there."""
+    """For `watch`: lower UIDs stay in the inbox, as they may be rescues that we did not see."""
     marked: tuple[tuple[int, int], ...] = ()
-    """For `train`: deferred UIDs that wait for a change of their marks, each with those it had."""
+    """For `train`: the deferred UIDs that wait for their marks to change, each with its marks."""
     has_read_marks: bool = False
     """For `train`: some message of the account has been seen marked as read."""
 
@@ -52,7 +52,7 @@ class Journal:
         self._folder = folder
         self._account = account
         self._cursors: dict[tuple[str, str], Cursor] = {}
-        self._records: dict[bytes, dict[Key, Record]] = {}
+        self._records: dict[bytes, dict[DeliveryKey, Record]] = {}
         self._explained = partial(stored.explained, folder)
         self._database = stored.connect(folder, create=not dry_run)
 
@@ -81,7 +81,7 @@ class Journal:
         if cursor != self.cursor(command, folder):
             self._cursors[command, folder] = cursor
 
-    def recall(self, key: Key) -> tuple[Record | None, frozenset[State]]:
+    def recall(self, key: DeliveryKey) -> tuple[Record | None, frozenset[State]]:
         """Return a delivery's record, and the states of the same message's other deliveries."""
         found = self._select("identity = ?", key.identity)
         for other, record in self._records.get(key.identity, {}).items():
@@ -89,11 +89,11 @@ class Journal:
         own = found.pop((key, self._account), None)
         return own, frozenset(record.state for record in found.values())
 
-    def remember(self, key: Key, record: Record) -> None:
+    def remember(self, key: DeliveryKey, record: Record) -> None:
         """Replace a delivery's record."""
         self._records.setdefault(key.identity, {})[key] = record
 
-    def open_moves(self) -> dict[Key, Record]:
+    def open_moves(self) -> dict[DeliveryKey, Record]:
         """Return the committed records of moves that are not known to be complete."""
         found = self._select("account = ? AND origin IS NOT NULL", self._account)
         return {key: record for (key, _), record in found.items()}
@@ -147,12 +147,12 @@ class Journal:
                 ) from None
             yield
 
-    def _select(self, condition: str, value: object) -> dict[tuple[Key, str], Record]:
+    def _select(self, condition: str, value: object) -> dict[tuple[DeliveryKey, str], Record]:
         with self._explained():
             rows = self._database.execute(f"{_SELECT_RECORDS} WHERE {condition}", (value,))
             return {
-                (Key(identity, trace), account): Record(
-                    State(state), *(place and Place(*json.loads(place)) for place in places)
+                (DeliveryKey(identity, trace), account): Record(
+                    State(state), *(place and Location(*json.loads(place)) for place in places)
                 )
                 for identity, trace, account, state, *places in rows
             }

@@ -15,11 +15,11 @@ from imapclient import IMAPClient, SocketTimeout
 from spamfilter.errors import SettingsError, cause_of
 from spamfilter.imap import refusals
 from spamfilter.imap.address import Address
+from spamfilter.imap.client import FAILURES, Client, unquoted_cause
 from spamfilter.imap.errors import BusyError, LoginError, UnreachableError
-from spamfilter.imap.server import FAILURES, Server, unquoted_cause
 
 TIMEOUT = SocketTimeout(connect=20, read=120)
-"""Seconds of silence. A server may need a while to open a large folder for the first time."""
+"""The seconds that a server may be silent. Opening a large folder for the first time is slow."""
 
 
 class Access(NamedTuple):
@@ -27,17 +27,17 @@ class Access(NamedTuple):
 
     address: Address
     secret: Callable[[], str]
-    """Asked at each login, as tokens expire."""
+    """Returns the password or token. It is called at each login, as tokens expire."""
     is_token: bool = False
     ca_file: str | None = None
 
 
-def connect(access: Access) -> Server:
+def connect(access: Access) -> Client:
     """Return a connection that is logged in."""
-    return Server(partial(_dial, access), access.address.server)
+    return Client(partial(_open_connection, access), access.address.server)
 
 
-def _dial(access: Access) -> IMAPClient:
+def _open_connection(access: Access) -> IMAPClient:
     address, context = access.address, _tls_context(access.ca_file)
     secret = access.secret()
     client = None

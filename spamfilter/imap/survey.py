@@ -5,27 +5,26 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from spamfilter.bayes.verdict import Verdict
-from spamfilter.imap.decisions import Sighting
+from spamfilter.imap.decisions import Observation
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import INBOX, Folder
-from spamfilter.imap.server import Opened, Server
 from spamfilter.mailboxes import rules
 from spamfilter.mailboxes.marks import verdict_of
 
 SAMPLE_BYTES = 1 << 16
-"""Of each message in a sample: enough to judge it by, without its attachments."""
+"""How much of each sampled message is fetched: enough to classify it, without attachments."""
 SURVEYED_HEADERS = 500
-"""Of a folder's latest messages, to see where our spam verdict goes."""
+"""How many of a folder's latest headers are read to see where mail with our spam verdict goes."""
 
 
-def has_read_marks(server: Server, folders: Iterable[Opened]) -> bool:
+def has_read_marks(client: Client, folders: Iterable[OpenFolder]) -> bool:
     """Tell whether some message is marked as read."""
-    return any(server.uids(each, 1, each.next_uid, "SEEN") for each in folders if each.messages)
+    return any(client.uids(each, 1, each.next_uid, "SEEN") for each in folders if each.messages)
 
 
-def sample_of(server: Server, folder: Folder) -> list[bytes]:
+def sample_of(client: Client, folder: Folder) -> list[bytes]:
     """Fetch the start of a folder's latest messages, or raise `RefusedError` if too few come."""
-    latest = server.latest(folder.wire_name, rules.SAMPLE_MESSAGES, f"[]<0.{SAMPLE_BYTES}>")
+    latest = client.latest(folder.wire_name, rules.SAMPLE_MESSAGES, f"[]<0.{SAMPLE_BYTES}>")
     sample = [raw for _, raw in latest if raw]
     if len(latest) >= rules.FEWEST_SPAM and 2 * len(sample) < len(latest):
         raise RefusedError(
@@ -34,14 +33,14 @@ def sample_of(server: Server, folder: Folder) -> list[bytes]:
     return sample
 
 
-class Filing:
-    """Whether delivery files our spam verdict in the `junk` folders. Asked only if needed."""
+class JunkFiling:
+    """Finds out, when first asked, whether delivery puts mail with our spam verdict in Junk."""
 
-    def __init__(self, server: Server, junk: Sequence[Folder]) -> None:
-        self._server = server
+    def __init__(self, client: Client, junk: Sequence[Folder]) -> None:
+        self._client = client
         self._junk = junk
 
-    def would_have_filed(self, seen: Sighting) -> bool:
+    def would_have_filed(self, seen: Observation) -> bool:
         """Tell whether it took a person to put this message outside Junk."""
         may_be_rescued = (
             seen.role.is_kept and seen.marks.seen and seen.marks.verdict is Verdict.SPAM
@@ -54,5 +53,5 @@ class Filing:
         return rules.filing_since(filed, self._called_spam(INBOX)) if filed else math.inf
 
     def _called_spam(self, wire_name: str) -> list[float]:
-        latest = self._server.latest(wire_name, SURVEYED_HEADERS, "[HEADER]")
+        latest = self._client.latest(wire_name, SURVEYED_HEADERS, "[HEADER]")
         return [arrived_at for arrived_at, head in latest if verdict_of(head) is Verdict.SPAM]

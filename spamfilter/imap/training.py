@@ -11,32 +11,32 @@ from typing import NamedTuple, Protocol
 from spamfilter.api import Filter, Lesson, Outcome
 from spamfilter.bayes.verdict import Label
 from spamfilter.imap import survey
-from spamfilter.imap.decisions import Habits, Sighting, Step, in_training
+from spamfilter.imap.client import Client, OpenFolder
+from spamfilter.imap.decisions import AccountUsage, Decision, Observation, in_training
 from spamfilter.imap.errors import RefusedError, UnreachableError
-from spamfilter.imap.folders import INBOX, Choice, Layout
+from spamfilter.imap.folders import INBOX, LabelledFolder, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
-from spamfilter.imap.scan import Batch, Scan, describe
-from spamfilter.imap.server import Opened, Server
+from spamfilter.imap.scan import Batch, FolderScan, describe
 from spamfilter.mailboxes import rules
 from spamfilter.mailboxes.places import Role
 from spamfilter.screening import Screen
 
 CHECKPOINT_SECONDS = 2.0
-"""About as much fetching as a killed run has to repeat."""
+"""The least time between commits, and so about as much as a killed run has to fetch again."""
 _CHECKPOINT_COST = 0.1
-"""A checkpoint can refit the model, so they grow rarer to stay within this share of the time."""
+"""The largest share of a run's time for commits. One can refit the model, so they grow rarer."""
 
 
 class Report(Protocol):
-    """Hears what a run does."""
+    """The callbacks through which a training run reports its progress."""
 
-    def planned(self, choice: Choice, messages: int) -> None:
+    def planned(self, choice: LabelledFolder, messages: int) -> None:
         """Note a folder, with the number of messages to fetch from it or to skip."""
 
-    def held_back(self, choice: Choice, messages: int) -> None:
+    def held_back(self, choice: LabelledFolder, messages: int) -> None:
         """Note that a planned folder is not learned after all, as it is full of spam."""
 
-    def fetched(self, choice: Choice, batch: Batch) -> None:
+    def fetched(self, choice: LabelledFolder, batch: Batch) -> None:
         """Note a batch."""
 
     def learned(self, tag: tuple[str, Label], outcome: Outcome) -> None:
@@ -47,8 +47,8 @@ class Report(Protocol):
 
 
 class _Task(NamedTuple):
-    choice: Choice
-    scan: Scan
+    choice: LabelledFolder
+    scan: FolderScan
     uids: list[int]
 
 
@@ -68,11 +68,11 @@ class Trainer:
         self._failure: UnreachableError | RefusedError | None = None
         self._fetched_until = 0.0
 
-    def run(self, server: Server, layout: Layout, choices: Sequence[Choice]) -> None:
+    def run(self, client: Client, layout: Layout, choices: Sequence[LabelledFolder]) -> None:
         """Learn the folders. After a failure, a call with a new connection carries on."""
         with self._journal.turn():
-            tasks, habits = self._plan(server, layout, choices)
-            batches = self._batches(server, layout, tasks, habits)
+            tasks, usage = self._plan(client, layout, choices)
+            batches = self._batches(client, layout, tasks, usage)
             self._is_done, self._failure = False, None
             # Only within one call does a dry run know what it would have learned already.
             seconds = math.inf if self._journal.dry_run else CHECKPOINT_SECONDS
@@ -90,19 +90,19 @@ class Trainer:
             raise self._failure
 
     def _plan(
-        self, server: Server, layout: Layout, choices: Sequence[Choice]
-    ) -> tuple[list[_Task], Habits]:
-        opened: dict[Choice, Opened] = {}
+        self, client: Client, layout: Layout, choices: Sequence[LabelledFolder]
+    ) -> tuple[list[_Task], AccountUsage]:
+        opened: dict[LabelledFolder, OpenFolder] = {}
         for choice in choices:
             try:
-                opened[choice] = server.open(choice.folder.wire_name)
+                opened[choice] = client.open(choice.folder.wire_name)
             except RefusedError as error:
                 if choice.label:
                     self._report.refused(error)
         # Remembered, as the owner may delete all that they have read.
         inbox = self._journal.cursor(TRAIN, INBOX)
         has_read_marks = bool(inbox and inbox.has_read_marks) or survey.has_read_marks(
-            server, (folder for choice, folder in opened.items() if choice.inferred)
+            client, (folder for choice, folder in opened.items() if choice.inferred)
         )
         tasks = []
         for choice, folder in opened.items():
@@ -110,16 +110,16 @@ class Trainer:
                 self._report.planned(choice, folder.messages)
                 continue
             cursor = self._cursor(choice, folder.validity)._replace(has_read_marks=has_read_marks)
-            scan = Scan(server, layout, self._journal, TRAIN, folder, cursor)
-            uids = scan.due() + server.uids(folder, cursor.next_uid, folder.next_uid)
+            scan = FolderScan(client, layout, self._journal, TRAIN, folder, cursor)
+            uids = scan.due() + client.uids(folder, cursor.next_uid, folder.next_uid)
             self._report.planned(choice, len(uids))
             tasks.append(_Task(choice, scan, uids))
         # An untrained model judges nothing, and needs all the mail that it can get.
         is_trained = self._model.status().is_trained
         is_watched = is_trained and self._journal.cursor(WATCH, INBOX) is not None
-        return tasks, Habits(has_read_marks, is_watched=is_watched)
+        return tasks, AccountUsage(has_read_marks, is_watched=is_watched)
 
-    def _cursor(self, choice: Choice, validity: int) -> Cursor:
+    def _cursor(self, choice: LabelledFolder, validity: int) -> Cursor:
         name = choice.folder.wire_name
         taught = f"{'inferred' if choice.inferred else 'given'} {choice.label}"
         if choice.role is Role.SENT:
@@ -133,21 +133,21 @@ class Trainer:
         return cursor
 
     def _batches(
-        self, server: Server, layout: Layout, tasks: Sequence[_Task], habits: Habits
+        self, client: Client, layout: Layout, tasks: Sequence[_Task], usage: AccountUsage
     ) -> Iterator[Batch]:
         junk = [task.choice.folder for task in tasks if task.choice.role is Role.JUNK]
         # What `watch` moves shows no filing at delivery, and the journal knows the rescues there.
-        filing = survey.Filing(server, [] if habits.is_watched else junk)
+        filing = survey.JunkFiling(client, [] if usage.is_watched else junk)
 
-        def decide(choice: Choice, seen: Sighting) -> Step:
-            known = habits._replace(is_spam_filed=filing.would_have_filed(seen))
+        def decide(choice: LabelledFolder, seen: Observation) -> Decision:
+            known = usage._replace(is_spam_filed=filing.would_have_filed(seen))
             return in_training(seen, choice, known, is_rescan=self._rescan)
 
         # What a first run has fetched so far, for the screen to learn from.
         kept: dict[str, list[Lesson]] = {label: [] for label in Label}
         with closing(Screen(self._model, chain.from_iterable(kept.values()))) as screen:
             for choice, scan, uids in tasks:
-                if uids and self._holds_back(server, screen, choice, len(uids)):
+                if uids and self._holds_back(client, screen, choice, len(uids)):
                     layout.hold_back(choice.folder)
                     continue
                 for batch in scan.batches(uids, partial(decide, choice)):
@@ -157,11 +157,13 @@ class Trainer:
                             same.append(lesson._replace(raw=lesson.raw[: survey.SAMPLE_BYTES]))
                     yield batch
 
-    def _holds_back(self, server: Server, screen: Screen, choice: Choice, messages: int) -> bool:
+    def _holds_back(
+        self, client: Client, screen: Screen, choice: LabelledFolder, messages: int
+    ) -> bool:
         if not choice.inferred or choice.role is not Role.OTHER:
             return False
         try:
-            verdicts = screen.verdicts(survey.sample_of(server, choice.folder))
+            verdicts = screen.verdicts(survey.sample_of(client, choice.folder))
             if is_full := rules.is_full_of_spam(verdicts):
                 self._report.held_back(choice, messages)
         except RefusedError as error:
@@ -172,7 +174,7 @@ class Trainer:
     def _lessons(
         self, batches: Iterator[Batch], deadline: float
     ) -> Iterator[tuple[tuple[str, Label], Lesson]]:
-        """Yield whole batches up to the next checkpoint. A failure only brings that forward."""
+        """Yield the lessons of whole batches until the deadline, or until the connection fails."""
         try:
             for batch in batches:
                 for message, lesson in batch.lessons():

@@ -15,22 +15,22 @@ from typing import Protocol
 from spamfilter.api import Filter, Outcome
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.imap import decisions, survey
-from spamfilter.imap.decisions import Place, Record, Sighting, State, Step
+from spamfilter.imap.client import Client
+from spamfilter.imap.decisions import Decision, Location, Observation, Record, State
 from spamfilter.imap.errors import RefusedError
-from spamfilter.imap.folders import INBOX, Choice, Folder, Layout
+from spamfilter.imap.folders import INBOX, Folder, LabelledFolder, Layout
 from spamfilter.imap.journal import TRAIN, WATCH, Cursor, Journal
-from spamfilter.imap.scan import Batch, Message, Scan
-from spamfilter.imap.server import Server
+from spamfilter.imap.scan import Batch, FolderScan, Message
 from spamfilter.mailboxes import rules
 from spamfilter.mailboxes.places import Role
 from spamfilter.screening import Screen
 
-LEAP_UIDS = 1_000
-"""So many missing UIDs in a row are no mail that came and went: a server may skip any number."""
+SKIPPED_UIDS = 1_000
+"""A gap of this many UIDs was skipped by the server, and is not mail that came and went."""
 
 
 class Report(Protocol):
-    """Hears what a watcher does."""
+    """The callbacks through which a watcher reports what it does."""
 
     def judged(self, message: Message, result: Result, moved_to: Folder | None) -> None:
         """Note a verdict."""
@@ -44,23 +44,23 @@ class Report(Protocol):
     def untrained(self) -> None:
         """Note that the model may not move mail yet."""
 
-    def unreadable(self, places: Sequence[Place]) -> None:
+    def unreadable(self, places: Sequence[Location]) -> None:
         """Note the messages of a batch that cannot be fetched."""
 
 
 class Watcher:
-    """Works on one connection. All that must outlive it is in the journal."""
+    """Watches an account over one connection. What must outlive that is kept in the journal."""
 
     def __init__(
         self,
-        server: Server,
+        client: Client,
         model: Filter,
         journal: Journal,
         report: Report,
         layout: Callable[[Sequence[Folder]], Layout],
         interval_seconds: float,
     ) -> None:
-        self._server = server
+        self._client = client
         self._model = model
         self._journal = journal
         self._report = report
@@ -70,9 +70,9 @@ class Watcher:
         self._list_folders()
 
     def look(self) -> None:
-        """Deal with all that has happened. Other folders than the inbox and Junk can wait."""
+        """Process the changes in Junk and the inbox, and in the other folders if they are due."""
         with self._journal.turn():
-            self._shelter_unseen_rescues()
+            self._protect_unseen_rescues()
             for folder in self._junk_folders:
                 self._read_junk(folder)
             self._complete_moves()
@@ -89,54 +89,57 @@ class Watcher:
             scan = self._scan(name)
             if scan.folder.next_uid > scan.cursor.next_uid:
                 return
-        self._server.wait(max(self._archives_due - time.monotonic(), 0))
+        self._client.wait(max(self._archives_due - time.monotonic(), 0))
         if time.monotonic() >= self._archives_due:
             self._list_folders()
 
     def _list_folders(self) -> None:
-        self._layout = layout = self._lay_out(self._server.folders())
+        self._layout = layout = self._lay_out(self._client.folders())
         choices = [choice for choice in layout.inferred() if choice.folder.wire_name != INBOX]
         self._junk = layout.junk()
         self._junk_folders = [choice.folder for choice in choices if choice.label is Label.SPAM]
         self._archives = [choice for choice in choices if choice.label is Label.HAM]
 
-    def _shelter_unseen_rescues(self) -> None:
-        """If mail has passed through Junk unseen, any newcomer to the inbox may be that mail."""
+    def _protect_unseen_rescues(self) -> None:
+        """Leave the inbox's new mail alone if some mail has passed through Junk unseen.
+
+        The user may have rescued that mail, and any of the new messages could be it.
+        """
         junk = self._scan(self._junk.wire_name)
         first, end = max(junk.cursor.next_uid, junk.cursor.backlog_end), junk.folder.next_uid
-        present = [first - 1, *self._server.uids(junk.folder, first, end), end]
-        if any(0 < above - below - 1 < LEAP_UIDS for below, above in pairwise(present)):
+        present = [first - 1, *self._client.uids(junk.folder, first, end), end]
+        if any(0 < above - below - 1 < SKIPPED_UIDS for below, above in pairwise(present)):
             inbox = self._scan(INBOX)
             cursor = inbox.cursor._replace(sheltered_end=inbox.folder.next_uid)
             self._journal.set_cursor(WATCH, INBOX, cursor)
 
     def _read_junk(self, folder: Folder) -> None:
         scan = self._scan(folder.wire_name)
-        uids = self._server.uids(scan.folder, scan.cursor.next_uid, scan.folder.next_uid)
+        uids = self._client.uids(scan.folder, scan.cursor.next_uid, scan.folder.next_uid)
 
-        def decide(seen: Sighting) -> Step:
+        def decide(seen: Observation) -> Decision:
             is_backlog = seen.place.uid < scan.cursor.backlog_end
             return decisions.watching_junk(seen, is_backlog=is_backlog)
 
         self._learn(scan, scan.due() + uids, decide)
 
-    def _read_archive(self, choice: Choice) -> None:
+    def _read_archive(self, choice: LabelledFolder) -> None:
         scan = self._scan(choice.folder.wire_name)
 
         @cache
         def is_held_back() -> bool:
-            sample = survey.sample_of(self._server, choice.folder)
+            sample = survey.sample_of(self._client, choice.folder)
             with closing(Screen(self._model, lessons=())) as screen:
                 return rules.is_full_of_spam(screen.verdicts(sample))
 
-        def decide(seen: Sighting) -> Step:
-            step = decisions.watching_archive(seen)
-            if step.label and choice.role is Role.OTHER and is_held_back():
+        def decide(seen: Observation) -> Decision:
+            decision = decisions.watching_archive(seen)
+            if decision.label and choice.role is Role.OTHER and is_held_back():
                 self._layout.hold_back(choice.folder)
-                return Step()
-            return step
+                return Decision()
+            return decision
 
-        self._learn(scan, scan.due() + self._news(scan), decide)
+        self._learn(scan, scan.due() + self._new_uids(scan), decide)
 
     def _read_inbox(self) -> None:
         scan = self._scan(INBOX)
@@ -144,19 +147,19 @@ class Watcher:
         if not is_trained:
             self._report.untrained()
 
-        def decide(seen: Sighting) -> Step:
+        def decide(seen: Observation) -> Decision:
             sheltered = seen.place.uid < scan.cursor.sheltered_end
             return decisions.watching_inbox(seen, is_trained=is_trained, may_be_rescued=sheltered)
 
         def judge(batch: Batch) -> None:
             for message in batch.messages:
-                if message.step.record == Record(State.LEFT):
+                if message.decision.record == Record(State.LEFT):
                     self._report.sheltered(message)
-            self._judge(scan, [message for message in batch.messages if message.step.judge])
+            self._judge(scan, [message for message in batch.messages if message.decision.judge])
 
-        self._learn(scan, (scan.due() if is_trained else []) + self._news(scan), decide, judge)
+        self._learn(scan, (scan.due() if is_trained else []) + self._new_uids(scan), decide, judge)
 
-    def _judge(self, scan: Scan, messages: Sequence[Message]) -> None:
+    def _judge(self, scan: FolderScan, messages: Sequence[Message]) -> None:
         judged = list(self._model.classify_many((message, message.raw) for message in messages))
         for message, result in judged:
             record = decisions.after_verdict(message.seen, result.verdict)
@@ -165,7 +168,7 @@ class Watcher:
         # Of two exact copies only one is moved: the journal can follow no more.
         spam = {m.key: m.seen.place.uid for m, result in judged if result.verdict is Verdict.SPAM}
         if spam and not self._journal.dry_run:
-            self._server.move(scan.folder, list(spam.values()), self._junk)
+            self._client.move(scan.folder, list(spam.values()), self._junk)
         for message, result in judged:
             is_moved = spam.get(message.key) == message.seen.place.uid
             self._report.judged(message, result, self._junk if is_moved else None)
@@ -181,23 +184,23 @@ class Watcher:
         }
         if not moves or self._journal.dry_run:
             return
-        gone = self._server.gone([copy for _, copy in moves.values()])
-        inbox = self._server.open(INBOX)
+        gone = self._client.gone([copy for _, copy in moves.values()])
+        inbox = self._client.open(INBOX)
         uids = [
             origin.uid
             for origin, copy in moves.values()
             if copy not in gone and origin.validity == inbox.validity
         ]
-        self._server.remove(inbox, uids)
+        self._client.remove(inbox, uids)
         for key, (_, copy) in moves.items():
             self._journal.remember(key, Record(State.MOVED, copy))
         self._journal.commit()
 
     def _learn(
         self,
-        scan: Scan,
+        scan: FolderScan,
         uids: Sequence[int],
-        decide: Callable[[Sighting], Step],
+        decide: Callable[[Observation], Decision],
         then: Callable[[Batch], None] = lambda _batch: None,
     ) -> None:
         """Learn each batch's lessons and commit. The cursor passes it only after `then`."""
@@ -209,8 +212,8 @@ class Watcher:
             then(batch)
         self._journal.commit()
 
-    def _scan(self, name: str) -> Scan:
-        folder = self._server.open(name)
+    def _scan(self, name: str) -> FolderScan:
+        folder = self._client.open(name)
         cursor = self._journal.cursor(WATCH, name)
         if cursor is None or cursor.validity != folder.validity:
             trained = self._journal.cursor(TRAIN, name)
@@ -221,13 +224,13 @@ class Watcher:
             else:
                 cursor = Cursor(folder.validity, backlog_end=folder.next_uid)
             self._journal.set_cursor(WATCH, name, cursor)
-        return Scan(self._server, self._layout, self._journal, WATCH, folder, cursor)
+        return FolderScan(self._client, self._layout, self._journal, WATCH, folder, cursor)
 
-    def _news(self, scan: Scan) -> list[int]:
+    def _new_uids(self, scan: FolderScan) -> list[int]:
         """List what came since the last look, and only the recent part of a backlog."""
         folder, cursor = scan.folder, scan.cursor
         since = date.today() - timedelta(days=1, seconds=decisions.NEW_MAIL_SECONDS)
         return [
-            *self._server.uids(folder, cursor.next_uid, cursor.backlog_end, "SINCE", since),
-            *self._server.uids(folder, max(cursor.next_uid, cursor.backlog_end), folder.next_uid),
+            *self._client.uids(folder, cursor.next_uid, cursor.backlog_end, "SINCE", since),
+            *self._client.uids(folder, max(cursor.next_uid, cursor.backlog_end), folder.next_uid),
         ]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.errors import NotMailError
-from spamfilter.mailboxes import marks, places, rules, stored
-from spamfilter.mailboxes.habits import Habits
+from spamfilter.mailboxes import marks, places, rules, stored_marks
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import STDIN, Mail, read
 from spamfilter.mailboxes.rules import Skip
 from spamfilter.mailboxes.tree import is_maildir_content
+from spamfilter.mailboxes.usage import MailboxUsage
 
 
 class Labelled(NamedTuple):
@@ -31,8 +31,8 @@ class Labeller:
         role = role_of_path(path)
         is_sent = role is Role.SENT and not path.lower().endswith((".eml", ".emlx"))
         self.role = role if given is None or is_sent else Role.OTHER
-        """What to read the path as. A given label overrules its name."""
-        self._habits = Habits(_mailbox_of(path), role)
+        """The role of the path itself. A given label overrules what its name says."""
+        self._usage = MailboxUsage(_mailbox_of(path), role)
 
     def label(self, mail: Mail) -> Labelled:
         """Label one of the path's messages."""
@@ -44,9 +44,9 @@ class Labeller:
         label = rules.as_inferred(
             role,
             mail.marks._replace(verdict=verdict) if verdict else mail.marks,
-            has_read_marks=role.is_kept and seen is False and self._habits.has_read_marks,
-            is_spam_filed=is_read_spam and role.is_kept and self._habits.would_have_filed(mail),
-            is_spam_left=is_read_spam and role is Role.JUNK and self._habits.would_have_left(mail),
+            has_read_marks=role.is_kept and seen is False and self._usage.has_read_marks,
+            is_spam_filed=is_read_spam and role.is_kept and self._usage.would_have_filed(mail),
+            is_spam_left=is_read_spam and role is Role.JUNK and self._usage.would_have_left(mail),
         )
         return Labelled(mail, label, role)
 
@@ -60,7 +60,7 @@ def role_of_path(path: str) -> Role:
 
 
 def can_infer(path: str) -> bool:
-    """Tell whether a path says what it holds. A guess of ham could teach spam wrong."""
+    """Tell whether a path's name or layout shows if it holds ham or spam."""
     if path == STDIN:
         return False
     role = role_of_path(path)
@@ -74,7 +74,7 @@ def can_infer(path: str) -> bool:
     first = next(read(path)) if os.path.isfile(path) else None
     if isinstance(first, NotMailError):
         raise first
-    return isinstance(first, Mail) and stored.is_takeout(first.raw)
+    return isinstance(first, Mail) and stored_marks.is_takeout(first.raw)
 
 
 def _mailbox_of(path: str) -> str:

@@ -29,15 +29,15 @@ class Marks(NamedTuple):
     """The marks on one message."""
 
     seen: bool | None = None
-    """Read or answered. None where the format has no such mark, as in an `.eml` file."""
+    """Whether it was read or answered. None where the format has no such mark, as in `.eml`."""
     is_new: bool = False
-    """Delivery put it where it is, as far as the store shows."""
+    """Whether it still lies where it was delivered, as far as the mail store shows."""
     is_discarded: bool = False
-    """Marked as deleted, or as a draft."""
+    """Whether it is marked as deleted, or as a draft."""
     junk: bool | None = None
     """What a junk or not-junk keyword says. It may be the user's word or a client's guess."""
     verdict: Verdict | None = None
-    """Our own, if we judged it."""
+    """The verdict that we gave it at delivery, if any."""
 
 
 def of_flags(flags: Iterable[str]) -> Marks:

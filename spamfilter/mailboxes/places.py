@@ -58,7 +58,7 @@ _FILE_ENDINGS = frozenset({"mbox", "mbx", "sbd", "gz", "bz", "xz", "zst"})
 
 
 def strongest(roles: Iterable[Role]) -> Role:
-    """Combine several things that are known of one place."""
+    """Return the role that counts, of several that apply to one place."""
     return max(roles, key=lambda role: role.value, default=Role.OTHER)
 
 

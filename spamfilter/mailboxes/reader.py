@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from spamfilter.errors import NotMailError, SpamfilterError, UnreadableError
 from spamfilter.mail import header
-from spamfilter.mailboxes import emlx, formats, mbox, places, stored
+from spamfilter.mailboxes import emlx, formats, mbox, places, stored_marks
 from spamfilter.mailboxes.compression import CHUNK_BYTES, read_chunks
 from spamfilter.mailboxes.marks import Marks
-from spamfilter.mailboxes.moves import Moves
 from spamfilter.mailboxes.places import Role
+from spamfilter.mailboxes.renames import RenamedFiles
 from spamfilter.mailboxes.tree import Ignored, MailFile, list_files, unreadable
 
 STDIN = "-"
@@ -32,8 +32,8 @@ class Mail(NamedTuple):
     folder: str
     """The folder or mbox that holds it."""
     role: Role = Role.OTHER
-    """From the names of its folders, or from Gmail's labels."""
-    marks: Marks = stored.NO_MARKS
+    """The role of its place, from the names of its folders or from Gmail's labels."""
+    marks: Marks = stored_marks.NO_MARKS
 
 
 Found = Mail | SpamfilterError
@@ -52,11 +52,11 @@ def read(
     `role` is that of the path itself.
     """
     stdin = MailFile(STDIN, STDIN, role)
-    moves = Moves()
+    renames = RenamedFiles()
     is_empty = True
     for file in [stdin] if path == STDIN else list_files(path, role, junk_first=junk_first):
         if isinstance(file, MailFile):
-            outcomes = _read_file(file, file.path == path, moves, on_progress)
+            outcomes = _read_file(file, file.path == path, renames, on_progress)
         else:
             outcomes = iter([file])
         for found in outcomes:
@@ -109,7 +109,7 @@ def size_on_disk(path: str) -> int:
 
 
 def _read_file(
-    file: MailFile, is_named: bool, moves: Moves, on_progress: Callable[[int], object]
+    file: MailFile, is_named: bool, renames: RenamedFiles, on_progress: Callable[[int], object]
 ) -> Iterator[Found | Ignored]:
     is_stdin = file.path == STDIN
     try:
@@ -126,8 +126,8 @@ def _read_file(
     except OSError as error:
         if not isinstance(error, FileNotFoundError) or os.path.islink(file.path):
             yield unreadable(file.path, error)
-        elif file.in_maildir and (path := moves.follow(file.path)):
-            yield from _read_file(file.moved_to(path), is_named, moves, on_progress)
+        elif file.in_maildir and (path := renames.follow(file.path)):
+            yield from _read_file(file.moved_to(path), is_named, renames, on_progress)
         else:
             yield unreadable(file.path, error) if is_named else Ignored.VANISHED
     except NotMailError as error:
@@ -167,7 +167,7 @@ def _messages(chunks: Iterator[bytes], file: MailFile, is_named: bool) -> Iterat
     else:
         raw, marks = _joined(chain([first], chunks)), file.marks
         if file.in_maildir and file.path.endswith(".eml"):  # Thunderbird's has no flags in names
-            marks = stored.in_thunderbird(raw) or stored.NO_MARKS
+            marks = stored_marks.in_thunderbird(raw) or stored_marks.NO_MARKS
         yield Mail(raw, file.path, file.folder, file.role, marks)
 
 
@@ -188,13 +188,13 @@ def _mbox_messages(raws: Iterator[bytes], file: MailFile, is_named: bool) -> Ite
     if is_alone:
         role = places.strongest((role, file.role))
     folder = file.folder if is_alone and role is file.role and not is_named else file.path
-    is_takeout = stored.is_takeout(opening[0])
+    is_takeout = stored_marks.is_takeout(opening[0])
     if is_takeout and role is Role.DOUBTFUL:  # "All mail Including Spam and Trash"
         role = Role.OTHER
     unmarked = Marks(seen=False) if folder == file.path else file.marks
     for number, raw in enumerate(chain(opening, raws), start=1):
         source = file.path if is_alone else f"{file.path}:{number}"
-        labelled, marks = stored.in_mbox(raw, from_takeout=is_takeout)
-        if marks is None or file.marks != stored.NO_MARKS:  # MH keeps none in the header
+        labelled, marks = stored_marks.in_mbox(raw, from_takeout=is_takeout)
+        if marks is None or file.marks != stored_marks.NO_MARKS:  # MH keeps none in the header
             marks = unmarked
         yield Mail(raw, source, folder, places.strongest((role, labelled)), marks)

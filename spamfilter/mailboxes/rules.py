@@ -15,13 +15,13 @@ from spamfilter.mailboxes.places import Role
 SAMPLE_MESSAGES = 40
 """So many of a folder's messages are classified to tell whether it is full of spam."""
 STAND_IN_MESSAGES = 200
-"""Of each class, for a model that judges until the user's is trained: learned within a second."""
+"""The messages of each class that teach a temporary model while the user's is untrained."""
 FEWEST_SPAM = 3
-"""One or two may well be the model's mistakes, which it most needs to learn."""
+"""The fewest spam verdicts that hold a folder back. One or two may be the model's mistakes."""
 _SLACK_SECONDS = 86_400
 """A rescued message may be this much older than all that is left in Junk."""
 _FEW_RESCUES = 3
-"""So many are believed even of a Junk folder that was just emptied."""
+"""This many spam verdicts outside Junk count as rescues, even if Junk was just emptied."""
 
 
 class Skip(StrEnum):
@@ -62,12 +62,16 @@ def as_inferred(
     is_spam_filed: bool,
     is_spam_left: bool = False,
 ) -> Label | Skip:
-    """Label a message by its place and marks. `role` is as `role_of_message` gives it.
+    """Label a message by its folder's role, as `role_of_message` gives it, and its marks.
 
-    `has_read_marks`: some message of this mailbox is marked as read, so that the lack of the mark
-    means something. `is_spam_filed`: what we call spam goes to Junk, so that it takes a person to
-    put it elsewhere. `is_spam_left`: it plainly stays in the inbox, so that it takes a person to
-    put it in Junk. Where neither is known, both are false.
+    `has_read_marks`: some message of this mailbox is marked as read, so the lack of that mark means
+    unread.
+
+    `is_spam_filed`: delivery puts mail with our spam verdict in Junk, so only a person can have put
+    it elsewhere.
+
+    `is_spam_left`: delivery leaves such mail in the inbox, so only a person can have put it in
+    Junk. If delivery's behaviour is unknown, this and `is_spam_filed` are both false.
     """
     if role is Role.DISCARDED or marks.is_discarded:
         return Skip.DISCARDED
@@ -91,9 +95,9 @@ def as_inferred(
 
 
 def role_of_message(role: Role, raw: bytes) -> Role:
-    """Return `Role.SENT` only for mail that the user wrote, and any other role as it is.
+    """Return a message's role: its folder's, except that mail delivered to Sent is inbox mail.
 
-    Anyone can have mail delivered to Sent, as by writing to `user+Sent@`. For that it is an inbox.
+    Anyone can have mail delivered to Sent, as by writing to `user+Sent@`.
     """
     return Role.INBOX if role is Role.SENT and was_delivered(raw) else role
 

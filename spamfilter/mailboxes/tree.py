@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from spamfilter.errors import UnreadableError
-from spamfilter.mailboxes import places, stored
+from spamfilter.mailboxes import places, stored_marks
 from spamfilter.mailboxes.marks import Marks
 from spamfilter.mailboxes.places import Role
 
@@ -36,10 +36,10 @@ class MailFile(NamedTuple):
     path: str
     folder: str
     role: Role
-    """Of its folder."""
+    """The role of its folder."""
     in_maildir: bool = False
-    marks: Marks = stored.NO_MARKS
-    """From its name, or from a list beside it."""
+    marks: Marks = stored_marks.NO_MARKS
+    """The marks in the file's name, or in a list beside it."""
 
     def may_be_mbox(self) -> bool:
         """Tell whether the file can hold more than one message."""
@@ -47,7 +47,7 @@ class MailFile(NamedTuple):
 
     def moved_to(self, path: str) -> "MailFile":
         """Describe a Maildir's file after a client has renamed it."""
-        marks = stored.in_maildir(self.folder)(os.path.basename(path))
+        marks = stored_marks.in_maildir(self.folder)(os.path.basename(path))
         return self._replace(path=path, marks=marks._replace(is_new=self.marks.is_new))
 
 
@@ -118,7 +118,7 @@ def _list(
     in_maildir = is_maildir_content(path)
     home = os.path.dirname(path.rstrip("/")) if in_maildir else path
     try:
-        marks_of = stored.in_maildir(home) if in_maildir else stored.in_mh_folder(home)
+        marks_of = stored_marks.in_maildir(home) if in_maildir else stored_marks.in_mh_folder(home)
     except OSError as error:  # without its marks, the mail could get a wrong label
         yield unreadable(error.filename or home, error)
         return

@@ -1,4 +1,4 @@
-"""Where to listen. The settings import this, so it must stay quick to load."""
+"""Parse the addresses to listen on. The settings import this, so it must stay quick to load."""
 
 import os
 from typing import NamedTuple

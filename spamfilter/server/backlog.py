@@ -17,7 +17,7 @@ Waiting = TypeVar("Waiting", bound=_Lesson)
 
 
 class Backlog(Generic[Waiting]):
-    """A queue for each layer, in the order of their turns."""
+    """Holds one queue of lessons for each user's layer, and serves the queues in turn."""
 
     def __init__(self) -> None:
         self._queues: dict[str | None, deque[Waiting]] = {}
@@ -27,7 +27,7 @@ class Backlog(Generic[Waiting]):
         return self._count
 
     def __iter__(self) -> Iterator[Waiting]:
-        """Start with the lesson whose turn it is."""
+        """Yield all waiting lessons, starting with the one that `take` would return."""
         return chain.from_iterable(self._queues.values())
 
     def add(self, lesson: Waiting) -> None:
@@ -43,7 +43,7 @@ class Backlog(Generic[Waiting]):
         return self._forget(queue.popleft())
 
     def shed(self, most_lessons: int, most_bytes: int) -> Iterator[Waiting]:
-        """Remove and yield the newest lessons of whoever takes the most room, until all fit."""
+        """Remove and yield the newest lessons of the largest queue, until the rest fit."""
         while self._queues and (self._count > most_lessons or self._bytes > most_bytes):
             room = len if self._count > most_lessons else _bytes_of
             yield self._forget(max(reversed(self._queues.values()), key=room).pop())

@@ -7,14 +7,15 @@ from spamfilter.server.events import Conversation, Reply
 
 READ_BYTES = 1 << 16
 MIN_BYTES_PER_SECOND = 1_000
-"""A client earns time at this rate, so a trickle cannot hold a connection for ever."""
-RESTING_SECONDS = 7_200
-"""A mail server is silent for as long as its own client takes to send the message."""
+"""Each byte extends a client's deadline at this rate, so a trickle cannot hold a connection open.
+"""
+SILENCE_SECONDS = 7_200
+"""How long a milter client may be silent: it waits while its own client sends the message."""
 LINGER_SECONDS = 2
 
 
 class Connection:
-    """Raises OSError when the client has gone."""
+    """A client's socket and its protocol's state. Raises OSError when the client has gone."""
 
     def __init__(
         self, client: socket.socket, protocol: str, conversation: Conversation, timeout: float
@@ -23,14 +24,14 @@ class Connection:
         self.socket = client
         self.protocol = protocol
         self.conversation: Conversation | None = conversation
-        """None after a refusal, when all input is thrown away."""
+        """The protocol's state. It is None after a refusal, when all input is thrown away."""
         self.deadline = time.monotonic() + timeout
         self.watched_events = 0
         self.unsent = memoryview(b"")
         self.is_finished = False
         self._timeout = timeout
         self._reply_bytes = 0
-        """All of a reply stays in memory until its end is sent."""
+        """The size of the whole reply, which stays in memory until its last byte is sent."""
         # Postfix sends many small packets that get no reply, and delayed ACKs stall each by 40 ms.
         self._needs_quick_ack = protocol == "milter" and client.family != socket.AF_UNIX
 
@@ -41,7 +42,7 @@ class Connection:
 
     @property
     def is_idle(self) -> bool:
-        """Closing would interrupt nothing."""
+        """Whether the connection can be closed without interrupting a request or a reply."""
         return not self.unsent and (self.conversation is None or self.conversation.is_idle)
 
     def read(self) -> None:
@@ -58,13 +59,13 @@ class Connection:
         self.conversation.receive(data)
         self._extend(len(data))
 
-    def rest(self) -> None:
-        """Allow a long silence if the protocol does. Call it when the client is to speak next."""
-        if self.conversation and self.conversation.is_resting:
-            self.deadline = time.monotonic() + RESTING_SECONDS
+    def allow_silence(self) -> None:
+        """Put off the deadline, if the protocol lets the client pause before its next request."""
+        if self.conversation and self.conversation.may_stay_silent:
+            self.deadline = time.monotonic() + SILENCE_SECONDS
 
     def reply(self, reply: Reply) -> None:
-        """Queue a reply, once the last one is out."""
+        """Queue a reply. The previous one must have been sent in full."""
         self.unsent, self._reply_bytes = memoryview(reply.data), len(reply.data)
         self.is_finished = reply.is_last
         self.deadline = time.monotonic() + self._timeout
@@ -82,11 +83,14 @@ class Connection:
             self._extend(count)
         return not self.unsent
 
-    def refuse(self, farewell: bytes) -> None:
-        """Say why, then read on for a moment: closing on unread data would destroy the reply."""
+    def refuse(self, last_reply: bytes) -> None:
+        """Send a last reply, then discard input for a moment.
+
+        Closing a socket that has unread data would reset the connection, and lose the reply.
+        """
         self.conversation = None
         self.deadline = time.monotonic() + LINGER_SECONDS
-        self.socket.send(farewell)
+        self.socket.send(last_reply)
         self.socket.shutdown(socket.SHUT_WR)
 
     def _extend(self, count: int) -> None:

@@ -1,6 +1,6 @@
-"""The supervisor's side of learning: keep the lessons, feed the learner, and answer the clients.
+"""Hold the waiting lessons in the supervisor, pass them to the learner, and answer their clients.
 
-It waits for nobody, so each client gets a reply in time, whatever becomes of the learner.
+Nothing here blocks, so each client gets a reply in time even if the learner hangs or dies.
 """
 
 import os
@@ -11,23 +11,23 @@ from multiprocessing.connection import wait
 
 from spamfilter.server import spamd
 from spamfilter.server.backlog import Backlog
-from spamfilter.server.lessons import Mailslot, Parcel
-from spamfilter.server.logbook import Logbook
+from spamfilter.server.event_log import EventLog
+from spamfilter.server.lesson_queue import LessonQueue, QueuedLesson
 from spamfilter.server.policy import Policy
 
 MAX_LESSONS = 1_000
-"""About as many as are learned while a client waits."""
+"""The most lessons that may wait: about as many as are learned within `REPLY_SECONDS`."""
 LARGEST_MESSAGES_HELD = 2
 REPLY_SECONDS = 55
 
 
 class _Lesson:
-    """A message's file, and its client until that has had a reply."""
+    """A waiting lesson: its message's file, and its client's socket until that is answered."""
 
-    def __init__(self, parcel: Parcel, now: float) -> None:
-        file, client = parcel.descriptors
-        self.parcel = parcel._replace(descriptors=[file])
-        self.layer = parcel.layer
+    def __init__(self, queued: QueuedLesson, now: float) -> None:
+        file, client = queued.descriptors
+        self.queued = queued._replace(descriptors=[file])
+        self.layer = queued.layer
         self.size = os.fstat(file).st_size
         self.client: socket.socket | None = socket.socket(fileno=client)
         self.deadline = now + REPLY_SECONDS
@@ -40,7 +40,7 @@ class _Lesson:
                 client.send(data, socket.MSG_DONTWAIT)
 
     def close(self) -> None:
-        self.parcel.close()
+        self.queued.close()
         if self.client:
             self.client.close()
 
@@ -48,9 +48,9 @@ class _Lesson:
 class Dispatcher:
     """Gives the learner one lesson at a time."""
 
-    def __init__(self, mailslot: Mailslot, logbook: Logbook) -> None:
-        self._outlet = mailslot.outlet
-        self._logbook = logbook
+    def __init__(self, lesson_queue: LessonQueue, event_log: EventLog) -> None:
+        self._queue_reader = lesson_queue.reader
+        self._event_log = event_log
         self._backlog = Backlog[_Lesson]()
         self._current: _Lesson | None = None
         self._channel: socket.socket | None = None
@@ -59,24 +59,24 @@ class Dispatcher:
 
     @property
     def is_idle(self) -> bool:
-        """Every lesson that was posted is done."""
-        return not (self._current or self._backlog or wait([self._outlet], 0))
+        """Whether every lesson that the workers have queued is done."""
+        return not (self._current or self._backlog or wait([self._queue_reader], 0))
 
     def set_limits(self, policy: Policy, spare_files: int) -> None:
-        """Bound the lessons from now on. Each holds two files open."""
+        """Limit the number and size of the waiting lessons. Each holds two files open."""
         self._most_lessons = min(MAX_LESSONS, max(spare_files // 2, 1))
         self._most_bytes = policy.room_for(LARGEST_MESSAGES_HELD)
 
     def connect_learner(self) -> socket.socket:
-        """Return the end of a channel for a new learner, once the last one has ended."""
+        """Return the socket for a new learner. The previous learner must have ended."""
         while self._channel:
-            self._hear_learner(self._channel)
+            self._read_learner_reply(self._channel)
         self._channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._channel.setblocking(False)
         self._is_learner_leaving = False
         return theirs
 
-    def dismiss_learner(self) -> None:
+    def stop_learner(self) -> None:
         """Have the learner end after its present lesson."""
         self._is_learner_leaving = True
         if self._channel:
@@ -87,33 +87,36 @@ class Dispatcher:
         deadline = time.monotonic() + seconds
         while (now := time.monotonic()) < deadline:
             self._feed_learner()
-            ready = wait(list(filter(None, (self._outlet, self._channel))), deadline - now)
+            ready = wait(list(filter(None, (self._queue_reader, self._channel))), deadline - now)
             if self._channel and self._channel in ready:
-                self._hear_learner(self._channel)
-            if self._outlet in ready:
+                self._read_learner_reply(self._channel)
+            if self._queue_reader in ready:
                 self._admit(time.monotonic())
         self.release_late_clients(now)
 
     def release_late_clients(self, now: float) -> None:
-        """Tell those who have waited too long. Their lessons stay, and so keep their order."""
+        """Answer the clients that have waited too long. Their lessons stay queued, in order."""
         for lesson in self._lessons():
             if lesson.client and now > lesson.deadline:
                 why = f"not learned after {REPLY_SECONDS} s, as the model is busy; it may be yet"
-                self._logbook.taught(lesson.layer, lesson.parcel.label, "delayed", why)
+                self._event_log.taught(lesson.layer, lesson.queued.label, "delayed", why)
                 lesson.reply(spamd.refusal(os.EX_TEMPFAIL, why))
 
     def refuse_all(self) -> None:
-        """Answer for the lessons that will not be learned, once the last learner has ended."""
+        """Refuse all lessons that still wait. The last learner must have ended."""
         while self._channel:
-            self._hear_learner(self._channel)
+            self._read_learner_reply(self._channel)
         while self._backlog:
             self._refuse(self._backlog.take(), "the daemon is stopping")
 
     def close(self) -> None:
-        """Drop all without a word. A fork must, or clients and the learner would see no end."""
+        """Close all sockets and files without answering any client.
+
+        A forked child must call this, as its copies would keep the connections open.
+        """
         for lesson in self._lessons():
             lesson.close()
-        self._outlet.close()
+        self._queue_reader.close()
         if self._channel:
             self._channel.close()
 
@@ -121,12 +124,12 @@ class Dispatcher:
         return [self._current, *self._backlog] if self._current else [*self._backlog]
 
     def _admit(self, now: float) -> None:
-        parcel = Parcel.receive(self._outlet)
-        assert parcel
-        if len(parcel.descriptors) < 2:  # the kernel drops those for which there is no room
-            self._logbook.taught(parcel.layer, parcel.label, "refused", "too many files are open")
-            return parcel.close()
-        self._backlog.add(_Lesson(parcel, now))
+        queued = QueuedLesson.receive(self._queue_reader)
+        assert queued
+        if len(queued.descriptors) < 2:  # the kernel drops those for which there is no room
+            self._event_log.taught(queued.layer, queued.label, "refused", "too many files are open")
+            return queued.close()
+        self._backlog.add(_Lesson(queued, now))
         most_bytes = self._most_bytes - (self._current.size if self._current else 0)
         for lesson in self._backlog.shed(self._most_lessons, most_bytes):
             self._refuse(lesson, "too many lessons are waiting")
@@ -135,10 +138,10 @@ class Dispatcher:
     def _feed_learner(self) -> None:
         if self._backlog and self._channel and not (self._current or self._is_learner_leaving):
             with suppress(OSError):  # it has died, and the next will take this lesson
-                next(iter(self._backlog)).parcel.send(self._channel)
+                next(iter(self._backlog)).queued.send(self._channel)
                 self._current = self._backlog.take()
 
-    def _hear_learner(self, channel: socket.socket) -> None:
+    def _read_learner_reply(self, channel: socket.socket) -> None:
         reply = b""
         with suppress(OSError):
             reply = channel.recv(spamd.MAX_HEAD_BYTES)
@@ -153,6 +156,6 @@ class Dispatcher:
             self._refuse(lesson, "the learner has died")
 
     def _refuse(self, lesson: _Lesson, why: str) -> None:
-        self._logbook.taught(lesson.layer, lesson.parcel.label, "refused", why)
+        self._event_log.taught(lesson.layer, lesson.queued.label, "refused", why)
         lesson.reply(spamd.refusal(os.EX_TEMPFAIL, f"{why}; try again later"))
         lesson.close()

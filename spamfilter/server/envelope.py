@@ -1,4 +1,7 @@
-"""What a message's sender and recipients mean for it: which layer judges, and what may stop it."""
+"""Decide from a message's SMTP envelope which layer classifies it, and whether it may be stopped.
+
+To stop a message is to hold or reject it.
+"""
 
 import re
 from itertools import takewhile
@@ -15,14 +18,14 @@ _SOURCE_ROUTE = re.compile("^@[^:]*:")  # RFC 5321 section 4.1.2
 
 
 class Envelope:
-    """Of one message."""
+    """The sender's login state and the recipients of one message."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._addresses: set[str] = set()
         self._characters = 0
         self.is_authenticated = False
-        """The sender has logged in, and so is one of the site's own users."""
+        """Whether the sender has logged in, and so is one of the site's own users."""
 
     def add_recipient(self, path: str) -> None:
         """Note an address as RCPT TO gave it."""
@@ -32,7 +35,7 @@ class Envelope:
             self._addresses.add(address.lower())
 
     def scan(self, raw: bytes, queue_id: str) -> Scan:
-        """Ask for the verdict of the one recipient, or else the site's."""
+        """Return the request to classify, with a sole recipient's layer or else the site's."""
         policy, scan = self._policy, Scan(raw, None, queue_id)
         if self._characters > MAX_RECIPIENT_CHARACTERS:
             return scan
@@ -49,7 +52,8 @@ class Envelope:
     def _names(self, address: str) -> tuple[str, str, str]:
         """Return an address, the same without its extension, and the login that it may stand for.
 
-        Another domain's user may have that login, so its layer can save mail but gives no verdict.
+        A user of another domain may have that login. So the login's layer may keep a message from
+        being stopped, but never gives the verdict.
         """
         local, at, domain = address.rpartition("@") if "@" in address else (address, "", "")
         local = local.strip('"')

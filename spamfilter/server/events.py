@@ -16,31 +16,33 @@ class Reply(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Classify a message, and give the `Judgement` to the conversation's `answer`."""
+    """Classify a message, and pass the `ScanResult` to the conversation's `answer`."""
 
     raw: bytes
     layer: str | None
     queue_id: str = ""
     fallback_layer: str | None = None
-    """Answers in the place of a `layer` that does not exist."""
+    """The layer to use if `layer` does not exist, such as that of `alice@` for `alice+shop@`."""
     stop_above: float = 1.0
     """Above this probability the message would be held or rejected."""
     recipient_layers: frozenset[str] = frozenset()
-    """Any of these may save it from that."""
+    """The message is held or rejected only if each of these layers also scores it above that."""
     asks_if_trained: bool = False
 
 
-class Judgement(NamedTuple):
-    """What the model says of a message."""
+class ScanResult(NamedTuple):
+    """The outcome of a `Scan`."""
 
     result: Result | None
-    """None after a fault."""
+    """The verdict, or None if classifying failed."""
     layer: str | None = None
-    """The one that was asked."""
-    agreed_probability: float = 0.0
-    """The lowest among the result and all recipients' layers. 0 unless that may stop the mail."""
+    """The layer that gave the verdict, or None for the site's model."""
+    lowest_probability: float = 0.0
+    """The lowest among the result and all recipients' layers, or 0 if the mail may not be stopped.
+    """
     is_untrained: bool = False
-    """The scan asked, and this is a spam verdict in which the starter had a say."""
+    """Whether a spam verdict partly rests on the starter. Only set if the scan `asks_if_trained`.
+    """
 
 
 class Teach(NamedTuple):
@@ -59,15 +61,15 @@ Event = Reply | Scan | Teach | Scrape
 
 
 class ProtocolError(Exception):
-    """The client broke the protocol or a limit. The text holds nothing that it sent."""
+    """The client broke the protocol or a limit. The error's text never quotes what it sent."""
 
-    def __init__(self, cause: str, farewell: bytes = b"") -> None:
+    def __init__(self, cause: str, last_reply: bytes = b"") -> None:
         super().__init__(cause)
-        self.farewell = farewell
+        self.last_reply = last_reply
 
 
 class Conversation(ABC):
-    """One connection's state. A protocol that asks for a `Scan` has an `answer` to it."""
+    """The protocol state of one connection. Subclasses that return a `Scan` define `answer`."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -82,12 +84,12 @@ class Conversation(ABC):
 
     @property
     def is_idle(self) -> bool:
-        """No request has begun, so closing interrupts nothing."""
+        """Whether no request has begun, so that closing would interrupt nothing."""
         return not self.held_bytes
 
     @property
-    def is_resting(self) -> bool:
-        """The client owes nothing, and may rightly be silent for long."""
+    def may_stay_silent(self) -> bool:
+        """Whether the protocol allows the client a long pause at this point."""
         return False
 
     def receive(self, data: bytes) -> None:

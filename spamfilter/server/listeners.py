@@ -36,7 +36,7 @@ class Endpoint(NamedTuple):
     address: Address
     mode: int
     group: str | None
-    """None to leave it to the folder and the daemon's own group."""
+    """The socket's group, or None for the one that a new file in its folder would get."""
 
 
 class _Open(NamedTuple):
@@ -56,7 +56,10 @@ class Listeners:
             yield from (Listener(endpoint.protocol, each) for each in sockets)
 
     def change_to(self, endpoints: Sequence[Endpoint]) -> None:
-        """Listen on just these, or raise and change nothing. An address that stays never closes."""
+        """Listen on exactly these endpoints, or raise and change nothing.
+
+        The socket of an address that is already open is kept, so its clients notice no gap.
+        """
         wanted: dict[Address, _Open] = {}
         with ExitStack() as undo:
             for endpoint in endpoints:
@@ -91,7 +94,7 @@ def _explained(address: Address) -> Iterator[None]:
 
 
 def _listen(endpoint: Endpoint, stack: ExitStack) -> list[socket.socket]:
-    """A host's name may take several sockets."""
+    """Open the sockets of an endpoint: one for each address that its host's name resolves to."""
     if isinstance(address := endpoint.address, UnixAddress):
         sockets = [_on_path(Path(address.path), endpoint, stack)]
     else:

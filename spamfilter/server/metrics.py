@@ -21,7 +21,7 @@ from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.verdict_header import ERROR
 
 ROWS = 1_024
-"""More than there are processes at once, those of earlier settings included."""
+"""The rows of counters: more than the processes that run at once, retired workers included."""
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _COUNTERS: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
@@ -50,7 +50,10 @@ _COLUMNS = {key: column for column, key in enumerate(_KEYS)}
 
 
 class Metrics:
-    """Made before forking. Each process then has a `row`, which a later one carries on."""
+    """A table of counters, created before forking, in which each process writes its own `row`.
+
+    A new process takes over the row of one that has ended, so the sums never fall.
+    """
 
     def __init__(self) -> None:
         self._cells = memoryview(mmap.mmap(-1, ROWS * len(_KEYS) * 8)).cast("d")
@@ -67,14 +70,14 @@ class Metrics:
         self.count("seconds", amount=seconds)
 
     def exposition(self, model_messages: Mapping[Label, int]) -> bytes:
-        """Write the sums over all processes."""
+        """Return the sums over all processes, in Prometheus's text format."""
         self._model_messages = model_messages
         registry = CollectorRegistry()
         registry.register(self)
         return generate_latest(registry)
 
     def collect(self) -> Iterator[Metric]:
-        """Serve the registry."""
+        """Yield the metrics, as prometheus_client asks of a collector."""
         for name, (meaning, labels) in _COUNTERS.items():
             counter = CounterMetricFamily(f"spamfilter_{name}", meaning, labels=list(labels))
             for key in product(*labels.values()):

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 from spamfilter.bayes.verdict import Result
 from spamfilter.server.envelope import Envelope
-from spamfilter.server.events import Conversation, Event, Judgement, ProtocolError, Reply
+from spamfilter.server.events import Conversation, Event, ProtocolError, Reply, ScanResult
 from spamfilter.server.policy import Policy
 from spamfilter.verdict_header import verdict_fields, verdict_lines
 
 MAX_PACKET_BYTES = 2 << 20
-"""Twice the largest that Sendmail can be built to send."""
+"""Twice the largest packet that Sendmail can be built to send."""
 OLDEST_VERSION, NEWEST_VERSION = 2, 6
 
 _NUMBER = struct.Struct("!I")
@@ -71,12 +71,12 @@ class Milter(Conversation):
 
     @property
     def is_idle(self) -> bool:
-        """No message has begun."""
+        """Whether no message has begun."""
         return not self._has_begun and super().is_idle
 
     @property
-    def is_resting(self) -> bool:
-        """Between packets, the mail server waits for its own client."""
+    def may_stay_silent(self) -> bool:
+        """Whether the mail server is between packets, where it waits for its own client."""
         return self._options is not None and not self._buffer
 
     def next_event(self) -> Event | None:
@@ -93,14 +93,14 @@ class Milter(Conversation):
                 return event
         return Reply(b"", is_last=True) if self._has_ended else None
 
-    def answer(self, judgement: Judgement) -> tuple[str, Reply]:
-        """Name what becomes of the message, and reply so."""
-        result, policy = judgement.result, self._policy
+    def answer(self, scan_result: ScanResult) -> tuple[str, Reply]:
+        """Return the action taken on the message, for the log, and the reply to send."""
+        result, policy = scan_result.result, self._policy
         if result is None and policy.defer_on_error:
             action, packets = "defer", [_DEFER]
-        elif judgement.agreed_probability > policy.reject_above:
+        elif scan_result.lowest_probability > policy.reject_above:
             action, packets = "reject", [_REJECT]
-        elif judgement.agreed_probability > policy.hold_above:
+        elif scan_result.lowest_probability > policy.hold_above:
             action, packets = "hold", [*self._edits(result), _HOLD, _CONTINUE]
         else:
             is_spared = result and result.probability > policy.stop_above
@@ -167,7 +167,7 @@ class Milter(Conversation):
                 self._next_sender_is_authenticated = False
 
     def _keep(self, data: bytes) -> None:
-        """Past the limit, the message is judged by its beginning."""
+        """Append to the message up to the size limit. A longer one is classified by its start."""
         self._message.write(data[: self._policy.max_message_bytes - self._message.tell()])
 
     @property

@@ -20,9 +20,9 @@ class Policy(NamedTuple):
     recipient_delimiter: str = "+"
     """Any of these characters starts the extension of an address."""
     max_message_bytes: int = 64_000_000
-    """More than Postfix and Exim accept by default."""
+    """The largest message that is read whole: more than Postfix and Exim accept by default."""
     max_connections: int = 500
-    """Of one worker. Postfix opens at most 100 by default."""
+    """The most clients of one worker. Postfix opens at most 100 connections by default."""
     timeout_seconds: int = 30
 
     @property
@@ -31,7 +31,7 @@ class Policy(NamedTuple):
         return min(self.hold_above, self.reject_above)
 
     def room_for(self, messages: int) -> int:
-        """Return the bytes of so many of the largest messages, or of enough small ones."""
+        """Return a memory budget for this many messages of the largest size, and at least 32 MB."""
         return max(messages * self.max_message_bytes, 32_000_000)
 
     def layer(self, user: str) -> str | None:

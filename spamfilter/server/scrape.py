@@ -9,13 +9,13 @@ MAX_HEAD_BYTES = 16_384
 
 
 def response(status: str, content_type: str = "text/plain", body: bytes = b"") -> bytes:
-    """Write a whole reply."""
+    """Return a complete HTTP response."""
     head = f"HTTP/1.0 {status}\r\nContent-Type: {content_type}\r\nContent-Length: {len(body)}"
     return f"{head}\r\n\r\n".encode() + body
 
 
-class Scraper(Conversation):
-    """One request. GET of any path has the metrics."""
+class MetricsHttp(Conversation):
+    """One HTTP request. A GET of any path is answered with the metrics."""
 
     def next_event(self) -> Event | None:
         """Return what to do, or None for more bytes."""

@@ -14,21 +14,21 @@ from spamfilter.mail import header
 from spamfilter.server.events import (
     Conversation,
     Event,
-    Judgement,
     ProtocolError,
     Reply,
     Scan,
+    ScanResult,
     Teach,
 )
 from spamfilter.server.policy import Policy
 from spamfilter.verdict_header import ERROR, verdict_fields, verdict_lines, verdict_text
 
 THRESHOLD = 5.0
-"""SpamAssassin's, which rules written for it assume."""
+"""The points from which mail is spam: SpamAssassin's default, which rules written for it assume."""
 MAX_POINTS = 99.9
 MAX_STARS = 50
 MAX_HEAD_BYTES = 8_192
-"""Of the request's own lines, before the message."""
+"""The limit on a request's own lines, which come before the message."""
 
 _REQUEST_LINE = re.compile(
     rb"(CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL|PING|SKIP) SPAMC/(1\.\d)\r?\n"
@@ -36,10 +36,10 @@ _REQUEST_LINE = re.compile(
 _AT_ONCE = {b"PING": b"SPAMD/1.5 0 PONG\r\n", b"SKIP": b""}
 _EXIMS_VERSION = b"1.2"
 _INFLATED_AT_ONCE = 4_096
-"""Bytes of compressed input, which can grow a thousandfold."""
+"""The compressed bytes to inflate between checks of the size. They can grow a thousandfold."""
 _RETURN_MAIL = (b"PROCESS", b"HEADERS")
 _BEFORE_SPAMCS_BODY = re.compile(rb"\r\n\r\n|\n\n")
-"""After HEADERS, spamc appends its own copy of all that follows this."""
+"""Where spamc takes the header to end. After a HEADERS reply it appends the rest itself."""
 _OK = b"SPAMD/1.1 0 EX_OK\r\n"
 _STATUS_FIELD, _LEVEL_FIELD = "X-Spam-Status", "X-Spam-Level"
 _OURS = (*verdict_fields(with_flag=True), _STATUS_FIELD, _LEVEL_FIELD)
@@ -57,7 +57,7 @@ def taught(label: Label | None, *, has_changed: bool) -> bytes:
 
 
 def points(result: Result | None, spam_cutoff: float) -> float:
-    """Shift the log-odds so that the cutoff is the threshold, which only spam reaches."""
+    """Convert log-odds to SpamAssassin's points. Only a spam verdict reaches `THRESHOLD`."""
     if result is None:
         return 0.0
     cutoff = min(max(spam_cutoff, 1e-15), 1 - 1e-15)
@@ -75,7 +75,7 @@ class _Request(NamedTuple):
 
 
 class Spamd(Conversation):
-    """One request."""
+    """One spamd connection, which carries a single request."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
@@ -84,7 +84,7 @@ class Spamd(Conversation):
 
     @property
     def is_idle(self) -> bool:
-        """Nothing has arrived."""
+        """Whether no byte of the request has arrived."""
         return not self._request and super().is_idle
 
     def next_event(self) -> Event | None:
@@ -106,17 +106,17 @@ class Spamd(Conversation):
         has_long_report = request.verb.startswith(b"REPORT") and request.version > _EXIMS_VERSION
         return Scan(raw, layer, asks_if_trained=has_long_report)
 
-    def answer(self, judgement: Judgement) -> tuple[str, Reply]:
-        """Name the action, and reply as the verb asks."""
+    def answer(self, scan_result: ScanResult) -> tuple[str, Reply]:
+        """Return the action taken, for the log, and the reply that the request's verb asks for."""
         assert self._request
         verb, version, _, _ = self._request
-        raw, self._raw, result = self._raw, b"", judgement.result
+        raw, self._raw, result = self._raw, b"", scan_result.result
         if result is None and self._policy.defer_on_error:
             return "defer", Reply(refusal(os.EX_TEMPFAIL, "cannot classify now"), is_last=True)
         score = points(result, self._policy.spam_cutoff)
         parts = [_OK, f"Spam: {score >= THRESHOLD} ; {score:.1f} / {THRESHOLD}\r\n".encode()]
         body = _body(verb, raw, result, score)
-        if judgement.is_untrained:
+        if scan_result.is_untrained:
             body.append(b"untrained\n")
         # spamc insists on this line, spelt just so. Exim cannot bear it on a report.
         if verb in _RETURN_MAIL or (verb != b"CHECK" and version > _EXIMS_VERSION):

@@ -18,32 +18,32 @@ from selectors import EVENT_READ, EVENT_WRITE
 from spamfilter.parallel import BATCH_BYTES
 from spamfilter.server import spamd
 from spamfilter.server.connection import READ_BYTES, Connection
-from spamfilter.server.desk import Desk
+from spamfilter.server.event_log import EventLog, describe
 from spamfilter.server.events import Conversation, ProtocolError, Reply, Scan, Scrape, Teach
-from spamfilter.server.files import spare_files
+from spamfilter.server.file_limit import spare_files
+from spamfilter.server.handler import RequestHandler
 from spamfilter.server.listeners import Listener
-from spamfilter.server.logbook import Logbook, describe
 from spamfilter.server.milter import Milter
 from spamfilter.server.policy import Policy
-from spamfilter.server.scrape import Scraper
+from spamfilter.server.scrape import MetricsHttp
 
 TICK_SECONDS = 0.1
 DRAIN_SECONDS, IDLE_DRAIN_SECONDS = 10, 0.5
-"""After the order to stop: how long a request has to finish, and to begin."""
+"""After the instruction to stop: how long a request has to finish, and a new one to begin."""
 ACCEPTS_PER_TURN = 16
-"""Leaves the rest of a burst to the other workers."""
+"""The most clients to accept at once, which leaves the rest of a burst to the other workers."""
 LARGEST_MESSAGES_HELD = 4
-"""A worker's clients together may tie up the room of this many."""
+"""A worker's clients together may take the memory of this many messages of the largest size."""
 
-_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _CONVERSATIONS: dict[str, type[Conversation]] = {
     "milter": Milter,
     "spamd": spamd.Spamd,
-    "metrics": Scraper,
+    "metrics": MetricsHttp,
 }
 
 
-class Order(Enum):
+class Instruction(Enum):
     """What the supervisor wants of a worker."""
 
     SERVE = auto()
@@ -56,23 +56,27 @@ class Worker:
     """Serves the listeners that it shares with the other workers."""
 
     def __init__(
-        self, listeners: Sequence[Listener], policy: Policy, desk: Desk, logbook: Logbook
+        self,
+        listeners: Sequence[Listener],
+        policy: Policy,
+        handler: RequestHandler,
+        event_log: EventLog,
     ) -> None:
         self._listeners = listeners
         self._policy = policy
-        self._desk = desk
-        self._logbook = logbook
+        self._handler = handler
+        self._event_log = event_log
         self._selector = selectors.DefaultSelector()
         self._connections: set[Connection] = set()
         self._ready: dict[Connection, tuple[Scan, float]] = {}
         self._ready_bytes = 0
         self._most_clients = min(policy.max_connections, max(spare_files(), 1))
-        self._is_listening = self._is_short = False
+        self._is_listening = self._is_out_of_resources = False
 
-    def run(self, orders: Callable[[], Order]) -> None:
-        """Serve while ordered to, and then finish what has begun."""
+    def run(self, current_instruction: Callable[[], Instruction]) -> None:
+        """Serve until told to retire or stop, and then finish the requests that have begun."""
         if self._most_clients < self._policy.max_connections:
-            self._logbook.log(
+            self._event_log.log(
                 f"a worker can hold only {self._most_clients} clients, not max_connections; "
                 "raise the limit on open files (ulimit -n, LimitNOFILE)"
             )
@@ -82,15 +86,15 @@ class Worker:
             # Taken first, so that the time of our own work in this turn counts against no client.
             now = time.monotonic()
             events = self._selector.select(0 if self._ready else TICK_SECONDS)
-            if (order := orders()) is not Order.SERVE:
-                self._close_listeners(serving_queued=order is Order.STOP)
-                stopped_at = min(stopped_at, now if order is Order.STOP else math.inf)
+            if (instruction := current_instruction()) is not Instruction.SERVE:
+                self._close_listeners(serving_queued=instruction is Instruction.STOP)
+                stopped_at = min(stopped_at, now if instruction is Instruction.STOP else math.inf)
             self._serve([key.data for key, _ in events])
             if now >= next_tick:
                 next_tick = now + TICK_SECONDS
                 self._expire(now, draining_for=now - stopped_at)
                 self._listen(is_wanted=True)
-                self._logbook.flush()
+                self._event_log.flush()
 
     def _serve(self, sources: list[Listener | Connection]) -> None:
         for source in sources:
@@ -106,10 +110,10 @@ class Worker:
             try:
                 client, _ = listener.socket.accept()
             except OSError as error:  # as a rule, nobody is waiting
-                if error.errno in _SHORTAGES:
-                    self._bear_shortage(error)
+                if error.errno in _OUT_OF_RESOURCES:
+                    self._pause_accepting(error)
                 return
-            self._is_short = False
+            self._is_out_of_resources = False
             if len(self._connections) >= self._most_clients:
                 self._evict(min, "deadline", "there are too many clients")
             conversation = _CONVERSATIONS[listener.protocol](self._policy)
@@ -118,11 +122,11 @@ class Worker:
             self._connections.add(connection)
             self._read(connection)
 
-    def _bear_shortage(self, error: OSError) -> None:
-        """The listener stays ready, so look away from it until the next tick, or we would spin."""
-        if not self._is_short:
-            self._logbook.log(f"cannot accept a client ({error.strerror}); raise that limit")
-        self._is_short = True
+    def _pause_accepting(self, error: OSError) -> None:
+        """Ignore the listeners until the next tick. They stay readable, so the loop would spin."""
+        if not self._is_out_of_resources:
+            self._event_log.log(f"cannot accept a client ({error.strerror}); raise that limit")
+        self._is_out_of_resources = True
         self._evict(min, "deadline", "there are too many clients")
         self._listen(is_wanted=False)
 
@@ -154,39 +158,39 @@ class Worker:
             try:
                 event = connection.conversation and connection.conversation.next_event()
             except ProtocolError as error:
-                self._logbook.dropped(connection.protocol, "protocol", str(error))
-                connection.refuse(error.farewell)
+                self._event_log.dropped(connection.protocol, "protocol", str(error))
+                connection.refuse(error.last_reply)
                 continue
             match event:
                 case Scan():
                     if connection.protocol == "spamd":
-                        event = self._desk.admit(event, connection.socket)
+                        event = self._handler.restrict_layer(event, connection.socket)
                     self._ready[connection] = (event, time.monotonic())
                     self._ready_bytes += len(event.raw)
                     return None
                 case Reply():
                     connection.reply(event)
                 case Teach():
-                    connection.reply(self._desk.teach(event, connection.socket))
+                    connection.reply(self._handler.teach(event, connection.socket))
                 case Scrape():
-                    connection.reply(self._desk.report())
+                    connection.reply(self._handler.metrics())
                 case _:
-                    connection.rest()
+                    connection.allow_silence()
                     return self._watch(connection, EVENT_READ)
         return self._watch(connection, EVENT_WRITE)
 
     def _answer_ready(self) -> None:
         ready, self._ready_bytes = list(self._ready.items()), 0
-        judgements = self._desk.judge([scan for _, (scan, _) in ready])
-        for (connection, (scan, start)), judgement in zip(ready, judgements, strict=True):
+        scan_results = self._handler.classify([scan for _, (scan, _) in ready])
+        for (connection, (scan, start)), scan_result in zip(ready, scan_results, strict=True):
             del self._ready[connection]
             assert isinstance(connection.conversation, Milter | spamd.Spamd)
-            action, reply = connection.conversation.answer(judgement)
+            action, reply = connection.conversation.answer(scan_result)
             seconds = time.monotonic() - start
             connection.reply(reply)
             with suppress(OSError):  # the client need not wait for the log
                 connection.flush()
-            self._logbook.scanned(connection.protocol, scan, judgement, action, seconds)
+            self._event_log.scanned(connection.protocol, scan, scan_result, action, seconds)
             self._advance(connection, may_read=False)
 
     def _listen(self, *, is_wanted: bool) -> None:
@@ -215,7 +219,7 @@ class Worker:
                 self._drop(connection, "timeout", "it is silent or too slow")
 
     def _waiting(self) -> set[Connection]:
-        """Those on which we wait for the client, and not the client for us."""
+        """Return the connections that wait for their client, and not for a verdict."""
         return self._connections - self._ready.keys()
 
     def _evict(self, choose: Callable[..., Connection], attribute: str, why: str) -> None:
@@ -224,7 +228,7 @@ class Worker:
 
     def _drop(self, connection: Connection, reason: str, why: str) -> None:
         if connection.conversation:
-            self._logbook.dropped(connection.protocol, reason, why)
+            self._event_log.dropped(connection.protocol, reason, why)
             if connection.protocol == "spamd" and not connection.unsent:
                 with suppress(OSError):
                     connection.refuse(spamd.refusal(os.EX_TEMPFAIL, reason))

@@ -8,8 +8,8 @@ from spamfilter.bayes.verdict import Label
 from spamfilter.errors import UnreadableError, UsageError
 from spamfilter.imap import decisions
 from spamfilter.imap.address import Address, parse_url
-from spamfilter.imap.decisions import Habits, Place, Record, Sighting, State, key_of
-from spamfilter.imap.folders import Choice, Folder, Layout
+from spamfilter.imap.decisions import AccountUsage, Location, Observation, Record, State, key_of
+from spamfilter.imap.folders import Folder, LabelledFolder, Layout
 from spamfilter.mailboxes.marks import Marks
 from spamfilter.mailboxes.places import Role
 
@@ -89,14 +89,14 @@ def test_a_key_survives_a_move_but_not_another_delivery():
 
 
 def places(folder):
-    return st.builds(Place, st.just(folder), st.integers(1, 2), st.integers(1, 2))
+    return st.builds(Location, st.just(folder), st.integers(1, 2), st.integers(1, 2))
 
 
 def sightings(folder, records):
     flags = dict.fromkeys(("has_left", "is_flagged", "is_recent", "predates_import"), st.booleans())
     copies = st.frozensets(st.sampled_from(State))
     return st.builds(
-        Sighting, places(folder), records, copies=copies, marks=st.from_type(Marks), **flags
+        Observation, places(folder), records, copies=copies, marks=st.from_type(Marks), **flags
     )
 
 
@@ -108,8 +108,8 @@ WAS_IN_JUNK = st.just(Record(State.RESCUED)) | st.builds(
 
 @given(sightings("Junk", MOVED), st.booleans())
 def test_what_we_moved_is_never_learned_in_junk(seen, either):
-    choice = Choice(Folder("Junk"), Role.JUNK, Label.SPAM, either)
-    training = decisions.in_training(seen, choice, Habits(), is_rescan=True)
+    choice = LabelledFolder(Folder("Junk"), Role.JUNK, Label.SPAM, either)
+    training = decisions.in_training(seen, choice, AccountUsage(), is_rescan=True)
     for step in (training, decisions.watching_junk(seen, is_backlog=either)):
         assert (step.label, step.record.state) == (None, State.MOVED)
 

@@ -13,8 +13,8 @@ from support import assert_one_line_error, mails, report, spamfilter
 from spamfilter import Filter
 from spamfilter.cli import app
 from spamfilter.errors import ModelFormatError, UsageError
+from spamfilter.imap import client as commands
 from spamfilter.imap import scan, training
-from spamfilter.imap import server as commands
 
 HAM, SPAM = mails("ham", 30), mails("spam", 30)
 FOLDERS = r"""

@@ -18,11 +18,11 @@ from support import DATA, assert_one_line_error, mails, spamfilter, teach, write
 from spamfilter import Filter, Lesson
 from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.learning import COMMIT_MESSAGES
-from spamfilter.server.desk import Desk
+from spamfilter.server.event_log import EventLog
 from spamfilter.server.events import Scan
-from spamfilter.server.logbook import Logbook
-from spamfilter.server.models import Models, SharedFlag
-from spamfilter.server.upkeep import STALLED_SECONDS, Upkeep
+from spamfilter.server.handler import RequestHandler
+from spamfilter.server.model_handle import ModelHandle, SharedFlag
+from spamfilter.server.monitor import STALLED_SECONDS, ModelMonitor
 
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
 HAM = (DATA / "ham/patch.eml").read_bytes()
@@ -344,9 +344,12 @@ def test_one_message_at_fault_spoils_no_other_in_its_batch(location):
             return super().classify_many(messages)
 
     lines = []
-    desk = Desk(Models(lambda: Fussy(location), SharedFlag()), None, None, Logbook(lines.append))
+    handler = RequestHandler(
+        ModelHandle(lambda: Fussy(location), SharedFlag()), None, None, EventLog(lines.append)
+    )
     results = [
-        each.result for each in desk.judge([Scan(raw, None) for raw in (SPAM, b"secretive", HAM)])
+        each.result
+        for each in handler.classify([Scan(raw, None) for raw in (SPAM, b"secretive", HAM)])
     ]
     assert [result and result.verdict for result in results] == ["spam", None, "ham"]
     [line] = lines
@@ -359,12 +362,12 @@ def test_the_learner_completes_a_killed_training_run(location):
         yield from ((None, Lesson(raw, "spam")) for raw in mails("spam", COMMIT_MESSAGES + 200))
         raise KeyboardInterrupt
 
-    models = Models(lambda: Filter(location), SharedFlag())
+    models = ModelHandle(lambda: Filter(location), SharedFlag())
     with Filter(location) as model, closing(models):
         teach(model, ham=mails("ham", 30))
         with pytest.raises(KeyboardInterrupt):
             model.learn_many(interrupted())
-        upkeep = Upkeep(models, print)
+        upkeep = ModelMonitor(models, print)
         for now, is_due in ((0, True), (1, True), (STALLED_SECONDS, False)):
             upkeep.run(now)
             assert model.status().refit_due == is_due

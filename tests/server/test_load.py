@@ -23,10 +23,10 @@ from support import DATA, mails
 from spamfilter import Filter, Label
 from spamfilter.server.backlog import Backlog
 from spamfilter.server.dispatcher import Dispatcher
+from spamfilter.server.event_log import EventLog
 from spamfilter.server.events import Teach
-from spamfilter.server.lessons import Mailslot, Parcel
+from spamfilter.server.lesson_queue import LessonQueue, QueuedLesson
 from spamfilter.server.log import MAX_WAITING_LINES
-from spamfilter.server.logbook import Logbook
 from spamfilter.server.policy import Policy
 
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
@@ -123,20 +123,20 @@ def test_only_the_lesson_in_hand_dies_with_the_learner(host, send):
 
 def test_a_client_gets_its_reply_in_time_and_its_lesson_still_counts():
     with ExitStack() as stack:
-        mailslot = stack.enter_context(closing(Mailslot()))
-        dispatcher = stack.enter_context(closing(Dispatcher(mailslot, Logbook(print))))
+        lesson_queue = stack.enter_context(closing(LessonQueue()))
+        dispatcher = stack.enter_context(closing(Dispatcher(lesson_queue, EventLog(print))))
         dispatcher.set_limits(Policy(), spare_files=100)
         learner = stack.enter_context(dispatcher.connect_learner())
         clients = []
         for label in Label:
             client, ours = map(stack.enter_context, socket.socketpair())
-            mailslot.post(Teach(SPAM, "alice", label), ours)
+            lesson_queue.post(Teach(SPAM, "alice", label), ours)
             clients.append(client)
             dispatcher.work(0.05)
         dispatcher.release_late_clients(now=inf)
         assert all(client.recv(999).startswith(b"SPAMD/1.0 75 not learned") for client in clients)
         for label in Label:
-            with closing(Parcel.receive(learner)) as parcel:
+            with closing(QueuedLesson.receive(learner)) as parcel:
                 assert parcel.label is label
             learner.send(b"done")
             dispatcher.work(0.05)

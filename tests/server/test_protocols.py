@@ -13,7 +13,7 @@ from spamfilter.server.address import TcpAddress, UnixAddress, parse_address
 from spamfilter.server.events import ProtocolError, Scan, Teach
 from spamfilter.server.milter import Milter, packet
 from spamfilter.server.policy import Policy
-from spamfilter.server.scrape import Scraper
+from spamfilter.server.scrape import MetricsHttp
 from spamfilter.server.spamd import Spamd, points
 
 RAW = b"Subject:  caf\xe9,\n\tfolded\nTo:reader@example.test\n\nBody.\n"
@@ -168,7 +168,7 @@ def test_tell(fields, policy, lessons):
 def test_spamd_refuses_with_a_code(data, code):
     with pytest.raises(ProtocolError) as caught:
         converse(Spamd(Policy(max_message_bytes=1000)), [data])
-    assert caught.value.farewell.startswith(b"SPAMD/1.0 %d " % code)
+    assert caught.value.last_reply.startswith(b"SPAMD/1.0 %d " % code)
 
 
 @given(st.floats(-1e4, 1e4) | st.floats(2.8, 3.1), st.floats(0, 1) | st.just(0.95))
@@ -187,7 +187,7 @@ _PIECES = [
 
 
 @given(
-    st.sampled_from([Milter, Spamd, Scraper]),
+    st.sampled_from([Milter, Spamd, MetricsHttp]),
     st.sampled_from([b"", NEGOTIATION, b"HEADERS SPAMC/1.5\r\n"]),
     st.lists(
         st.sampled_from(_PIECES)

@@ -14,10 +14,10 @@ from servers.wire import NEGOTIATION, converse, milter_message, packets
 from support import DATA
 
 from spamfilter import Filter
-from spamfilter.server import desk
+from spamfilter.server import handler
 from spamfilter.server.envelope import MAX_RECIPIENT_CHARACTERS
 from spamfilter.server.milter import Milter, packet
-from spamfilter.server.models import Models, SharedFlag
+from spamfilter.server.model_handle import ModelHandle, SharedFlag
 from spamfilter.server.policy import Policy
 
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
@@ -134,11 +134,11 @@ def test_mail_is_spared_if_its_recipients_cannot_all_be_asked_in_time(location, 
     teach_layers(location)
     names = [b"user%d" % number for number in range(30)]
     asked = scans(*milter_message(SPAM, *names[:3]), *milter_message(SPAM, *names))
-    monkeypatch.setattr(desk, "time", SimpleNamespace(monotonic=count(step=0.1).__next__))
-    with closing(Models(lambda: Filter(location), SharedFlag())) as models:
-        few, many = desk.Desk(models, None, None, None).judge(asked)
-    assert few.agreed_probability == few.result.probability == many.result.probability > 0.95
-    assert many.agreed_probability == 0
+    monkeypatch.setattr(handler, "time", SimpleNamespace(monotonic=count(step=0.1).__next__))
+    with closing(ModelHandle(lambda: Filter(location), SharedFlag())) as models:
+        few, many = handler.RequestHandler(models, None, None, None).classify(asked)
+    assert few.lowest_probability == few.result.probability == many.result.probability > 0.95
+    assert many.lowest_probability == 0
 
 
 def test_nothing_is_held_against_a_recipient_or_while_the_model_is_missing():

@@ -4,7 +4,7 @@ import re
 import struct
 
 from spamfilter import Cutoffs
-from spamfilter.server.events import Judgement, ProtocolError, Reply, Scan
+from spamfilter.server.events import ProtocolError, Reply, Scan, ScanResult
 from spamfilter.server.milter import packet
 
 NEGOTIATION = packet(b"O", struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
@@ -63,7 +63,7 @@ def _reply_to(event, conversation, result):
     if not isinstance(event, Scan):
         return Reply(b"", is_last=True)
     agreed = result.probability if result and result.probability > event.stop_above else 0
-    return conversation.answer(Judgement(result, event.layer, agreed))[1]
+    return conversation.answer(ScanResult(result, event.layer, agreed))[1]
 
 
 def outcome(conversation, chunks):

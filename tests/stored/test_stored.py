@@ -10,7 +10,7 @@ from support import assert_counts_equal_ledger, spamfilter
 
 from spamfilter import Filter
 from spamfilter.bayes.calibration import SLOPE
-from spamfilter.imap.decisions import Place, Record, State, key_of
+from spamfilter.imap.decisions import Location, Record, State, key_of
 from spamfilter.imap.journal import WATCH, Cursor, Journal
 
 STORED = Path(__file__).parent
@@ -81,4 +81,4 @@ def test_the_imap_journal_remembers(location):
     with closing(Journal(location, "reader@example.org", dry_run=False)) as journal:
         assert journal.cursor(WATCH, "INBOX") == Cursor(7, 42, ((40, 1e9),), backlog_end=3)
         record, _ = journal.recall(key_of(mail("ham")[0]))
-        assert record == Record(State.MOVED, Place("Junk", 8, 5))
+        assert record == Record(State.MOVED, Location("Junk", 8, 5))

@@ -39,7 +39,7 @@ from spamfilter.evaluation.spool import Labelled, Spool
 from spamfilter.mailboxes.rules import Skip
 
 if TYPE_CHECKING:
-    from spamfilter.evaluation.findings import Contender
+    from spamfilter.evaluation.findings import Candidate
 
 
 _UNUSED_MODEL = MODEL._replace(default=None, help="Not used: your model is never opened.")  # type: ignore[arg-type]
@@ -104,7 +104,7 @@ def run(
             f"{'an index brings its own mail' if index else 'nothing to measure'}; "
             "give either --spam PATH and --ham PATH, or a Maildir, or --index FILE"
         )
-    contenders, jobs = _contenders(settings, compare), job_count(settings)
+    candidates, jobs = _contenders(settings, compare), job_count(settings)
     paths = [source.path for source in sources]
     report = None if report_path is None else Report(report_path, [index] if index else paths)
     inputs, skipped = Inputs(paths, "Reading", show_bar=not index), Counter[str]()
@@ -116,7 +116,7 @@ def run(
         corpus = arrange(spool, found, folds, is_index=bool(index))
         passes = thinnings(corpus, with_curve=report is not None)
         with progress("Evaluating", lambda: len(passes) * len(corpus.samples)) as advance:
-            findings = evaluate(corpus, contenders, passes, worst=worst, jobs=jobs, advance=advance)
+            findings = evaluate(corpus, candidates, passes, worst=worst, jobs=jobs, advance=advance)
     summary = summarise(findings, skipped)
     try:
         if report:
@@ -130,19 +130,19 @@ def run(
     return inputs.exit_code
 
 
-def _contenders(settings: Settings, compare: str | None) -> list[Contender]:
-    from spamfilter.evaluation.findings import Contender
+def _contenders(settings: Settings, compare: str | None) -> list[Candidate]:
+    from spamfilter.evaluation.findings import Candidate
 
-    def contender(own: Settings) -> Contender:
-        return Contender(method_of(own), cutoffs_of(own), own[COST])
+    def candidate(own: Settings) -> Candidate:
+        return Candidate(method_of(own), cutoffs_of(own), own[COST])
 
     settings.check()
-    current = contender(settings)
+    current = candidate(settings)
     try:
         return (
             [current]
             if compare is None
-            else [current, contender(_ComparedSettings(compare, settings))]
+            else [current, candidate(_ComparedSettings(compare, settings))]
         )
     except SettingsError as error:
         cause = str(error).replace(CONFIG.flag, "--compare")

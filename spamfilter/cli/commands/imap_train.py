@@ -32,10 +32,10 @@ from spamfilter.cli.terminal import Advance, progress, report, warn
 from spamfilter.mailboxes.rules import Skip
 
 if TYPE_CHECKING:
+    from spamfilter.imap.client import Client
     from spamfilter.imap.errors import RefusedError
-    from spamfilter.imap.folders import Choice
+    from spamfilter.imap.folders import LabelledFolder
     from spamfilter.imap.scan import Batch
-    from spamfilter.imap.server import Server
 
 
 @command(
@@ -78,11 +78,11 @@ def run(
     with open_account(url, settings, dry_run=dry_run) as (access, model, journal):
         trainer = Trainer(model, journal, summary, jobs=job_count(settings), rescan=rescan)
 
-        def train(server: Server) -> None:
-            layout = Layout(server.folders(), settings[JUNK], skip)
+        def train(client: Client) -> None:
+            layout = Layout(client.folders(), settings[JUNK], skip)
             choices = layout.given(spam, ham) if spam or ham else layout.inferred()
             with closing(summary):
-                trainer.run(server, layout, choices)
+                trainer.run(client, layout, choices)
 
         persist(access, train)
         status = model.status()
@@ -101,7 +101,7 @@ class _Summary:
         self._bar = ExitStack()
         self._advance: Advance | None = None
 
-    def planned(self, choice: Choice, messages: int) -> None:
+    def planned(self, choice: LabelledFolder, messages: int) -> None:
         row = (choice.folder.name, choice.label or "skipped")
         if choice.label:
             self._planned += messages
@@ -110,7 +110,7 @@ class _Summary:
             self.tally.folders[row] = messages
             self.tally.outcomes[choice.why_skipped] += messages
 
-    def held_back(self, choice: Choice, messages: int) -> None:
+    def held_back(self, choice: LabelledFolder, messages: int) -> None:
         name = choice.folder.name
         if not self.tally.folders[name, Label.HAM]:
             del self.tally.folders[name, Label.HAM]
@@ -124,10 +124,10 @@ class _Summary:
         if self._advance:
             self._advance(messages)
 
-    def fetched(self, choice: Choice, batch: Batch) -> None:
+    def fetched(self, choice: LabelledFolder, batch: Batch) -> None:
         count = len(batch.messages) + len(batch.unreadable)
         self.tally.folders[choice.folder.name, choice.label or ""] += count
-        self.tally.outcomes.update(m.step.skip for m in batch.messages if m.step.skip)
+        self.tally.outcomes.update(m.decision.skip for m in batch.messages if m.decision.skip)
         if batch.unreadable:
             from spamfilter.cli.accounts import warn_unreadable
 

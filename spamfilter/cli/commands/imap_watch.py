@@ -33,10 +33,10 @@ from spamfilter.errors import ModelUnavailableError
 from spamfilter.mail.message import parse
 
 if TYPE_CHECKING:
-    from spamfilter.imap.decisions import Place
+    from spamfilter.imap.client import Client
+    from spamfilter.imap.decisions import Location
     from spamfilter.imap.folders import Folder
     from spamfilter.imap.scan import Message
-    from spamfilter.imap.server import Server
 
 SUBJECT_CHARACTERS = 80
 
@@ -72,8 +72,8 @@ def run(
     ):
         layout = partial(Layout, junk=settings[JUNK], skip=skip)
 
-        def watch(server: Server) -> None:
-            watcher = Watcher(server, model, journal, report, layout, settings[INTERVAL])
+        def watch(client: Client) -> None:
+            watcher = Watcher(client, model, journal, report, layout, settings[INTERVAL])
             while True:
                 with suppress(ModelUnavailableError):  # this host's copy can still judge
                     model.sync()
@@ -112,7 +112,7 @@ class _Printer:
 
     def learned(self, message: Message, outcome: Outcome) -> None:
         if outcome is not Outcome.OUTRANKED:
-            label, inferred = message.step.label, message.step.inferred
+            label, inferred = message.decision.label, message.decision.inferred
             verb = "would learn" if self._dry_run else "learned"
             action = f"{verb} as {label}, {'found in Junk' if inferred else 'moved by you'}"
             self._print(message, action, event="learned", label=label, inferred=inferred)
@@ -125,7 +125,7 @@ class _Printer:
             )
         self._has_warned = True
 
-    def unreadable(self, places: Sequence[Place]) -> None:
+    def unreadable(self, places: Sequence[Location]) -> None:
         from spamfilter.cli.accounts import warn_unreadable
 
         warn_unreadable(places)

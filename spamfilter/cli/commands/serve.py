@@ -46,7 +46,7 @@ from spamfilter.parallel import available_cores
 from spamfilter.server.policy import Policy
 
 if TYPE_CHECKING:
-    from spamfilter.server.supervisor import Daemon
+    from spamfilter.server.supervisor import Configuration
 
 
 # There is no --user, as each request names its own.
@@ -63,27 +63,27 @@ def run(*, settings: Settings) -> int:
     Example:
       spamfilter serve --milter 8891 --spamd unix:/run/spamfilter/spamd.sock
     """
+    from spamfilter.server.event_log import EventLog
     from spamfilter.server.log import Log
-    from spamfilter.server.logbook import Logbook
     from spamfilter.server.supervisor import Supervisor
 
     log = Log()
     log.take_over()
 
-    def reload() -> Daemon:
+    def reload() -> Configuration:
         log.reopen()
         # The learner will fetch a shared model. Here, waiting for it would hold up all lessons.
         return _daemon(settings.reread(), fetching=False)
 
-    Supervisor(partial(_daemon, settings, fetching=True), Logbook(warn, log.flush)).run(reload)
+    Supervisor(partial(_daemon, settings, fetching=True), EventLog(warn, log.flush)).run(reload)
     return os.EX_OK
 
 
-def _daemon(settings: Settings, *, fetching: bool) -> Daemon:
+def _daemon(settings: Settings, *, fetching: bool) -> Configuration:
     """Check the settings and the model."""
     from spamfilter.server.listeners import Endpoint
-    from spamfilter.server.supervisor import Daemon
-    from spamfilter.server.teachers import Teachers
+    from spamfilter.server.permissions import Permissions
+    from spamfilter.server.supervisor import Configuration
 
     if not (settings[MILTER] or settings[SPAMD]):
         raise UsageError("there is nowhere to listen; give --milter ADDRESS or --spamd ADDRESS")
@@ -96,7 +96,7 @@ def _daemon(settings: Settings, *, fetching: bool) -> Daemon:
         for address in settings[setting]
     ]
     policy = _policy(settings)
-    teachers = Teachers(settings[TEACHERS], spamd_mode=int(spamd_mode, 8))
+    teachers = Permissions(settings[TEACHERS], spamd_mode=int(spamd_mode, 8))
     workers = settings[WORKERS] or min(available_cores(), MAX_DEFAULT_WORKERS)
     with open_filter(settings) as model:
         if fetching:
@@ -108,7 +108,9 @@ def _daemon(settings: Settings, *, fetching: bool) -> Daemon:
     warn_if_missing(status)
     warn(f"model {status.name}: {by_class(status.messages)}")
     opener = partial(open_filter, settings)
-    return Daemon(endpoints, policy, teachers, workers, opener, has_model=bool(status.size_bytes))
+    return Configuration(
+        endpoints, policy, teachers, workers, opener, has_model=bool(status.size_bytes)
+    )
 
 
 def _policy(settings: Settings) -> Policy:

@@ -1,4 +1,7 @@
-"""Who may teach what. A request's `User` is a claim; only the kernel's word on the peer counts."""
+"""Decide which spamd clients may teach or read which layers.
+
+Anyone can write any `User` in a request, so only the peer's uid or IP address is trusted.
+"""
 
 import os
 import pwd
@@ -14,8 +17,12 @@ from spamfilter.errors import SettingsError
 _CREDENTIALS = struct.Struct("iII")  # Linux's struct ucred: pid, uid, gid
 
 
-class Teachers:
-    """Root, the daemon's owner and those listed teach any model; other local users, their layer."""
+class Permissions:
+    """The clients' rights.
+
+    Root, the daemon's owner and those `listed` in the `teachers` setting may teach any model. Any
+    other local user may teach only their own layer.
+    """
 
     def __init__(self, listed: Iterable[str], *, spamd_mode: int) -> None:
         self._is_open_to_all = bool(spamd_mode & stat.S_IWOTH)
@@ -27,12 +34,16 @@ class Teachers:
             except KeyError:
                 self._networks.append(_network(entry))
 
-    def may_consult(self, client: socket.socket, layer: str | None) -> bool:
-        """A layer's verdicts show what its user has reported, so not every local user gets them."""
-        is_anybody = self._is_open_to_all and client.family == socket.AF_UNIX
-        return not (is_anybody and layer and self.objection(client, layer))
+    def may_read_layer(self, client: socket.socket, layer: str | None) -> bool:
+        """Tell whether this client may have a message classified with that layer.
 
-    def objection(self, client: socket.socket, layer: str | None) -> str | None:
+        A layer's verdicts reveal what its user has reported. So on a socket that is open to all
+        local users, only those who may teach a layer may read it.
+        """
+        is_anybody = self._is_open_to_all and client.family == socket.AF_UNIX
+        return not (is_anybody and layer and self.why_not_teach(client, layer))
+
+    def why_not_teach(self, client: socket.socket, layer: str | None) -> str | None:
         """Say why this client may not teach that layer, or return None if it may."""
         if client.family != socket.AF_UNIX:
             peer = ip_address(client.getpeername()[0])

@@ -14,22 +14,22 @@ from spamfilter.server.events import Teach
 _MAX_DATAGRAM_BYTES = 8 * spamd.MAX_HEAD_BYTES  # a user's name, escaped
 
 
-class Parcel(NamedTuple):
-    """A lesson on its way."""
+class QueuedLesson(NamedTuple):
+    """A request to learn or forget, in the form that passes between processes."""
 
     layer: str | None
     label: Label | None
     descriptors: Sequence[int]
-    """The message's file, and perhaps the socket of the client that awaits the reply."""
+    """The message's file and, on the way to the dispatcher, the socket of the waiting client."""
 
     def send(self, channel: socket.socket) -> None:
-        """Send copies of the descriptors. Raises OSError."""
+        """Send the lesson, with copies of its descriptors. Raises OSError."""
         note = json.dumps([self.layer, self.label]).encode()
         socket.send_fds(channel, [note], self.descriptors)
 
     @classmethod
-    def receive(cls, channel: socket.socket) -> "Parcel | None":
-        """Return the next, or None if the sender has finished. Raises OSError."""
+    def receive(cls, channel: socket.socket) -> "QueuedLesson | None":
+        """Return the next lesson, or None if the sender has closed the channel. Raises OSError."""
         note, descriptors, _, _ = socket.recv_fds(channel, _MAX_DATAGRAM_BYTES, 2)
         if not note:
             return None
@@ -42,21 +42,23 @@ class Parcel(NamedTuple):
             os.close(descriptor)
 
 
-class Mailslot:
-    """Where all workers post lessons, for the supervisor to take from the `outlet` at once."""
+class LessonQueue:
+    """A socket pair: all workers post lessons on one end, and the supervisor reads `reader`."""
 
     def __init__(self) -> None:
-        self.outlet, self._inlet = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self._inlet.setblocking(False)
+        self.reader, self._writer = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._writer.setblocking(False)
 
     def close(self) -> None:
         """Release both ends."""
-        self.outlet.close()
-        self._inlet.close()
+        self.reader.close()
+        self._writer.close()
 
     def post(self, lesson: Teach, client: socket.socket) -> None:
         """Hand over a lesson and its client without waiting. Raises OSError if there is no room."""
         with tempfile.TemporaryFile() as file:
             file.write(lesson.raw)
             file.seek(0)
-            Parcel(lesson.layer, lesson.label, [file.fileno(), client.fileno()]).send(self._inlet)
+            QueuedLesson(lesson.layer, lesson.label, [file.fileno(), client.fileno()]).send(
+                self._writer
+            )

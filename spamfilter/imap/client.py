@@ -1,4 +1,4 @@
-"""The IMAP commands that we use. Only `move` and `remove` open a folder for writing."""
+"""An IMAP client with the commands that we use. Only `move` and `remove` change a folder."""
 
 import re
 import time
@@ -13,7 +13,7 @@ from imapclient.exceptions import ProtocolError
 
 from spamfilter.errors import cause_of
 from spamfilter.imap import groupware, refusals
-from spamfilter.imap.decisions import Place
+from spamfilter.imap.decisions import Location
 from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
 from spamfilter.imap.fetching import Items, fetch_all
 from spamfilter.imap.folders import GMAIL_INBOX, INBOX, Folder
@@ -32,7 +32,7 @@ _MESSAGE_LIMIT = re.compile(rb"MESSAGELIMIT=([1-9]\d*)")  # RFC 9738
 _BYTES_REPR = re.compile(r"""\bb(['"])(.*)\1""")
 
 
-class Opened(NamedTuple):
+class OpenFolder(NamedTuple):
     """A folder as it was when we opened it."""
 
     wire_name: str
@@ -51,19 +51,19 @@ class Summary(NamedTuple):
 
 
 Summaries = dict[int, Summary | None]
-"""By rising UID. None stands for a message that the server will not describe."""
+"""Summaries by rising UID. None stands for a message that the server will not describe."""
 
 
 def unquoted_cause(error: BaseException) -> str:
-    """Word a failure of the network or of IMAPClient, which quotes servers as `b'...'`."""
+    """Describe an error of the network or of IMAPClient, without the `b'...'` around a reply."""
     return _BYTES_REPR.sub(r"\2", cause_of(error))
 
 
-class Server:
-    """A connection that is logged in."""
+class Client:
+    """A logged-in connection to an IMAP server."""
 
-    def __init__(self, dial: Callable[[], IMAPClient], name: str) -> None:
-        self._dial = dial
+    def __init__(self, open_connection: Callable[[], IMAPClient], name: str) -> None:
+        self._open_connection = open_connection
         self._name = name
         self._selected: tuple[str, int, bool] | None = None
         self._message_limit = MESSAGES_PER_SEARCH
@@ -73,18 +73,22 @@ class Server:
     def close(self) -> None:
         """Hang up. LOGOUT could block on a dead line, and CLOSE would expunge."""
         with suppress(OSError):
-            self._client.shutdown()
+            self._imap_client.shutdown()
 
     def in_commands(self, uids: Sequence[int]) -> Iterator[Sequence[int]]:
-        """Cut a list of UIDs into as many as one command can name."""
+        """Split a list of UIDs into pieces that each fit one command."""
         size = min(UIDS_PER_COMMAND, self._message_limit)
         return (uids[at : at + size] for at in range(0, len(uids), size))
 
     def folders(self) -> list[Folder]:
         """List the account's folders."""
         with self._trying("list the folders"):
-            listed = self._client.list_folders()
-            spaces = self._client.namespace() if self._client.has_capability("NAMESPACE") else ()
+            listed = self._imap_client.list_folders()
+            spaces = (
+                self._imap_client.namespace()
+                if self._imap_client.has_capability("NAMESPACE")
+                else ()
+            )
         foreign = tuple(_text(name) for kind in spaces[1:] for name, _ in kind or () if name)
         folders = [
             Folder(
@@ -96,7 +100,7 @@ class Server:
             for flags, delimiter, name in listed
         ]
         not_mail = groupware.folders_among(
-            {f.path[0] for f in folders}, _text(self._client.welcome)
+            {f.path[0] for f in folders}, _text(self._imap_client.welcome)
         )
         return [
             folder._replace(
@@ -106,19 +110,19 @@ class Server:
             for folder in folders
         ]
 
-    def open(self, wire_name: str, *, writable: bool = False) -> Opened:
-        """Open a folder afresh."""
+    def open(self, wire_name: str, *, writable: bool = False) -> OpenFolder:
+        """Select a folder, even if it is selected already, and return its present state."""
         self._selected = None
         with self._trying(f"open {Folder(wire_name).name}"):
-            said = self._client.select_folder(wire_name, readonly=not writable)
+            said = self._imap_client.select_folder(wire_name, readonly=not writable)
             if b"UIDVALIDITY" not in said:
                 raise IMAPClient.Error("it gives no UIDVALIDITY")
             messages = said.get(b"EXISTS", 0)
             next_uid = said.get(b"UIDNEXT") or self._next_uid(wire_name, messages)
         self._selected = (wire_name, said[b"UIDVALIDITY"], writable)
-        return Opened(wire_name, said[b"UIDVALIDITY"], next_uid, messages)
+        return OpenFolder(wire_name, said[b"UIDVALIDITY"], next_uid, messages)
 
-    def uids(self, folder: Opened, first: int, end: int, *criteria: object) -> list[int]:
+    def uids(self, folder: OpenFolder, first: int, end: int, *criteria: object) -> list[int]:
         """List the UIDs in `range(first, end)` of messages that are not marked deleted."""
         if first >= end:
             return []
@@ -133,12 +137,12 @@ class Server:
         for window in windows:
             with self._trying("search"):
                 query = [*window, "UID", f"{first}:{end - 1}", "UNDELETED", *criteria]
-                found.update(self._client.search(query))
+                found.update(self._imap_client.search(query))
             if self._has_lowered_limit():
                 return self.uids(folder, first, end, *criteria)
         return sorted(found)
 
-    def summaries(self, folder: Opened, uids: Sequence[int]) -> Summaries:
+    def summaries(self, folder: OpenFolder, uids: Sequence[int]) -> Summaries:
         """Describe those of the messages that exist and are not marked deleted."""
         fetched = self._fetch(folder, uids, "FLAGS", "RFC822.SIZE", "INTERNALDATE")
         summaries: Summaries = {}
@@ -151,7 +155,7 @@ class Server:
                 summaries[uid] = Summary(size, marked, r"\flagged" in flags, _arrival(said))
         return summaries
 
-    def bodies(self, folder: Opened, uids: Sequence[int]) -> dict[int, bytes]:
+    def bodies(self, folder: OpenFolder, uids: Sequence[int]) -> dict[int, bytes]:
         """Fetch the messages that the server will give, without marking them as read."""
         fetched = self._fetch(folder, uids, "BODY.PEEK[]")
         return {u: raw for u, said in fetched.items() if (raw := said.get(b"BODY[]")) is not None}
@@ -159,19 +163,19 @@ class Server:
     def latest(self, wire_name: str, count: int, section: str) -> list[tuple[float, bytes]]:
         """Fetch a section, such as `[HEADER]`, of the latest messages, with their arrival times.
 
-        It is empty where the server refuses it.
+        The section is empty for a message that the server refuses.
         """
         folder = self.open(wire_name)
         first = max(folder.messages - min(count, self._message_limit), 0) + 1
         with self._trying("search"):
-            uids = self._client.search([f"{first}:*", "UNDELETED"]) if folder.messages else []
+            uids = self._imap_client.search([f"{first}:*", "UNDELETED"]) if folder.messages else []
         item = re.sub(r"\.\d+>", ">", f"BODY{section}").encode()  # the answer names no length
         return [
             (_arrival(said), said.get(item) or b"")
             for said in self._fetch(folder, uids, "INTERNALDATE", f"BODY.PEEK{section}").values()
         ]
 
-    def labels(self, folder: Opened, uids: Sequence[int]) -> dict[int, frozenset[str]]:
+    def labels(self, folder: OpenFolder, uids: Sequence[int]) -> dict[int, frozenset[str]]:
         """Name the other folders in which Gmail shows each message. In doubt, that is the inbox."""
         if not self._is_gmail:
             return {}
@@ -183,7 +187,7 @@ class Server:
             for uid in uids
         }
 
-    def gone(self, places: Collection[Place]) -> set[Place]:
+    def gone(self, places: Collection[Location]) -> set[Location]:
         """Return those of the copies that are certainly gone, or marked deleted."""
         gone = set()
         for wire_name, group in groupby(sorted(places), key=lambda place: place.folder):
@@ -192,68 +196,76 @@ class Server:
                 folder = self.open(wire_name)
                 uids = sorted(place.uid for place in asked)
                 gone |= asked - {
-                    Place(wire_name, folder.validity, uid) for uid in self.summaries(folder, uids)
+                    Location(wire_name, folder.validity, uid)
+                    for uid in self.summaries(folder, uids)
                 }
         return gone
 
-    def move(self, folder: Opened, uids: Sequence[int], target: Folder) -> None:
+    def move(self, folder: OpenFolder, uids: Sequence[int], target: Folder) -> None:
         """Move messages. A server without MOVE only copies them, and `remove` does the rest."""
         self._select(folder.wire_name, folder.validity, writable=True)
         with self._trying(f"move mail to {target.name}"):
-            send = self._client.move if self._client.has_capability("MOVE") else self._client.copy
+            send = (
+                self._imap_client.move
+                if self._imap_client.has_capability("MOVE")
+                else self._imap_client.copy
+            )
             send(uids, target.wire_name)
 
-    def remove(self, folder: Opened, uids: Sequence[int]) -> None:
-        """Remove originals that a move left. Without UIDPLUS only mark them: EXPUNGE takes all."""
+    def remove(self, folder: OpenFolder, uids: Sequence[int]) -> None:
+        """Remove the originals that a move by COPY left behind.
+
+        Without UIDPLUS they are only marked deleted, as EXPUNGE would remove other marked mail too.
+        """
         for some in self.in_commands(list(self._fetch(folder, uids, "FLAGS"))):
             self._select(folder.wire_name, folder.validity, writable=True)
             with self._trying("complete a move"):
-                self._client.add_flags(some, [rb"\Deleted"], silent=True)
-                if self._client.has_capability("UIDPLUS"):
-                    self._client.uid_expunge(some)
+                self._imap_client.add_flags(some, [rb"\Deleted"], silent=True)
+                if self._imap_client.has_capability("UIDPLUS"):
+                    self._imap_client.uid_expunge(some)
 
     def wait(self, seconds: float) -> None:
         """Wait this long, or with IDLE until the folder that was opened last changes."""
         try:
-            if self._client.has_capability("IDLE"):
-                self._client.idle()
-                self._client.idle_check(seconds)
-                self._client.idle_done()
+            if self._imap_client.has_capability("IDLE"):
+                self._imap_client.idle()
+                self._imap_client.idle_check(seconds)
+                self._imap_client.idle_done()
                 seconds = SETTLE_SECONDS
         except FAILURES as error:
             raise self._lost(unquoted_cause(error)) from error
         time.sleep(seconds)
 
     def _connect(self) -> None:
-        self._client = self._dial()
-        self._client.folder_encode = self._client.normalise_times = False
+        self._imap_client = self._open_connection()
+        self._imap_client.folder_encode = self._imap_client.normalise_times = False
         self._selected = None
         with self._trying("list its capabilities"):
-            self._is_gmail = self._client.has_capability("X-GM-EXT-1")
-            limit = _MESSAGE_LIMIT.search(b" ".join(self._client.capabilities()))
+            self._is_gmail = self._imap_client.has_capability("X-GM-EXT-1")
+            limit = _MESSAGE_LIMIT.search(b" ".join(self._imap_client.capabilities()))
         if limit:
             self._message_limit = min(self._message_limit, int(limit[1]))
 
     def _next_uid(self, wire_name: str, messages: int) -> int:
-        """Find what SELECT did not say, or else a number above the UID of the last message."""
+        """Ask for the UIDNEXT that SELECT left out, or else return one above the last UID."""
         try:
-            if next_uid := self._client.folder_status(wire_name, ["UIDNEXT"]).get(b"UIDNEXT"):
+            if next_uid := self._imap_client.folder_status(wire_name, ["UIDNEXT"]).get(b"UIDNEXT"):
                 return int(next_uid)
         except IMAPClient.AbortError:
             raise
         except IMAPClient.Error:
             pass
-        return int(max(self._client.search([messages]) if messages else [], default=0)) + 1
+        return int(max(self._imap_client.search([messages]) if messages else [], default=0)) + 1
 
     def _has_lowered_limit(self) -> bool:
         """Tell whether the server has cut an answer short at a limit that it had not announced."""
         # IMAPClient drops response codes, and imaplib keeps them.
-        _, codes = self._client._imap.response("MESSAGELIMIT")
+        _, codes = self._imap_client._imap.response("MESSAGELIMIT")
         limits = (int(n[0]) for code in codes if (n := re.match(rb"[1-9]\d*", code or b"")))
         known, self._message_limit = self._message_limit, min([self._message_limit, *limits])
         return self._message_limit < known
 
-    def _fetch(self, folder: Opened, uids: Sequence[int], *items: str) -> dict[int, Items]:
+    def _fetch(self, folder: OpenFolder, uids: Sequence[int], *items: str) -> dict[int, Items]:
         """Return each existing message's items, or no items if the server will not give them."""
         fetched: dict[int, Items] = {}
         for some in self.in_commands(uids):
@@ -262,12 +274,12 @@ class Server:
         return fetched
 
     def _fetch_once(
-        self, folder: Opened, items: Sequence[str], uids: Sequence[int]
+        self, folder: OpenFolder, items: Sequence[str], uids: Sequence[int]
     ) -> dict[int, Items]:
         self._select(folder.wire_name, folder.validity)
         try:
             with self._trying("fetch mail"):
-                return dict(self._client.fetch(uids, items))
+                return dict(self._imap_client.fetch(uids, items))
         except UnreachableError as error:
             if _HUNG_UP_OVER_MESSAGE not in str(error):
                 raise

@@ -1,11 +1,11 @@
-"""Tell the operator what happens, in the log and the metrics. Neither ever holds mail."""
+"""Record the daemon's events in the log and the metrics. Neither ever holds a message's text."""
 
 import traceback
 from collections.abc import Callable
 
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import SpamfilterError
-from spamfilter.server.events import Judgement, Scan
+from spamfilter.server.events import Scan, ScanResult
 from spamfilter.server.metrics import Metrics
 from spamfilter.server.policy import SITE
 from spamfilter.verdict_header import ERROR, verdict_text
@@ -13,27 +13,27 @@ from spamfilter.verdict_header import ERROR, verdict_text
 _MAX_NAME_CHARACTERS = 256
 
 
-class Logbook:
-    """One line and one count for each event."""
+class EventLog:
+    """Writes one log line and counts one metric for each event."""
 
     def __init__(
         self, log: Callable[[str], None], flush: Callable[[], None] = lambda: None
     ) -> None:
         self.log = log
         self.flush = flush
-        """Writes the lines that had to wait. Each process calls it now and then."""
+        """Writes the lines that were held back while the log was blocked. Call it regularly."""
         self.metrics = Metrics()
 
     def scanned(
-        self, protocol: str, scan: Scan, judgement: Judgement, action: str, seconds: float
+        self, protocol: str, scan: Scan, scan_result: ScanResult, action: str, seconds: float
     ) -> None:
         """Record a verdict."""
-        result = judgement.result
+        result = scan_result.result
         self.metrics.count("messages", protocol, result.verdict if result else ERROR)
         self.metrics.time_scan(seconds)
         queue_id = f" id={_quoted(scan.queue_id)}" if scan.queue_id else ""
         self.log(
-            f"{protocol} {action}{queue_id} user={_quoted(judgement.layer or SITE)} "
+            f"{protocol} {action}{queue_id} user={_quoted(scan_result.layer or SITE)} "
             f"verdict={verdict_text(result).replace(';', '')} "
             f"bytes={len(scan.raw)} ms={seconds * 1000:.1f}"
         )
@@ -59,7 +59,7 @@ class Logbook:
 
 
 def describe(error: Exception) -> str:
-    """Name a fault. An unforeseen error's own text may quote mail, so give its place instead."""
+    """Describe an error for the log: an unexpected one by its place, as its text may quote mail."""
     if isinstance(error, SpamfilterError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
@@ -70,5 +70,5 @@ def describe(error: Exception) -> str:
 
 
 def _quoted(name: str) -> str:
-    """A client chose this name, so it must not pass for the line's other fields."""
+    """Quote a name that a client chose, so that it cannot pass for the line's other fields."""
     return repr(name[:_MAX_NAME_CHARACTERS])

@@ -1,4 +1,4 @@
-"""One process's hold on the site's model. A broken model fails its messages, not the process."""
+"""Open the site's model for one process. A broken model fails requests, but not the process."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from spamfilter.errors import ModelError
 
 
 class SharedFlag:
-    """A truth that a process shares with all its forks."""
+    """A boolean in shared memory, which a process and all its forks can see and set."""
 
     def __init__(self) -> None:
         self._byte = mmap(-1, 1)
@@ -18,17 +18,17 @@ class SharedFlag:
         return bool(self._byte[0])
 
     def set(self) -> None:
-        """Make it true for good."""
+        """Set the flag. It is never cleared."""
         self._byte[0] = 1
 
 
-class Models:
+class ModelHandle:
     """Opens the model at its first use, which is after the fork, and again after it has failed."""
 
     def __init__(self, open_filter: Callable[[], Filter], has_existed: SharedFlag) -> None:
         self._open_filter = open_filter
         self.has_existed = has_existed
-        """At some time since the daemon started."""
+        """Whether any process has seen the model on disk since the daemon started."""
         self._site: Filter | None = None
 
     @contextmanager
@@ -41,8 +41,8 @@ class Models:
             self.close()  # so that a mended model is picked up
             raise
 
-    def has_vanished(self) -> bool:
-        """Tell whether the starter answers in the place of a model that was there."""
+    def is_missing(self) -> bool:
+        """Tell whether the model has been deleted, so that only the starter classifies."""
         with self.use(None) as site:
             return bool(self.has_existed) and not site.status().size_bytes
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 _FLAGS = re.compile(r"[:;!]2,[A-Za-z]*$")
 
 
-class Moves:
-    """Keeps a listing, so that marking a whole folder as read costs one more, not thousands."""
+class RenamedFiles:
+    """Finds renamed files in a cached listing, so that thousands of renames cost one listing."""
 
     def __init__(self) -> None:
         self._maildir = ""
