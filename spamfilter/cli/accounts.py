@@ -16,6 +16,7 @@ from spamfilter.cli.settings import AUTH, CA_FILE, PASSWORD_COMMAND, REMOTE, Set
 from spamfilter.cli.terminal import printable, warn
 from spamfilter.errors import ModelUnavailableError, SettingsError, SpamfilterError
 from spamfilter.imap.address import PASSWORD_VARIABLE, Address, parse_url
+from spamfilter.imap.client import Client
 from spamfilter.imap.decisions import Location
 from spamfilter.imap.errors import BusyError, RefusedError, UnreachableError
 from spamfilter.imap.journal import Journal

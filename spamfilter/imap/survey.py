@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from spamfilter.bayes.verdict import Verdict
+from spamfilter.imap.client import Client, OpenFolder
 from spamfilter.imap.decisions import Observation
 from spamfilter.imap.errors import RefusedError
 from spamfilter.imap.folders import INBOX, Folder
