@@ -24,9 +24,9 @@ from spamfilter.imap.login import Access, connect
 from spamfilter.imap.scan import describe
 
 RETRIES = 3
-"""For a command that is to end. They take 7 seconds."""
+"""How often a command other than `watch` reconnects. The pauses add up to 7 seconds."""
 MAX_PAUSE_SECONDS = 60
-"""Pauses double up to this. A connection that lasts as long starts them afresh."""
+"""The pause before reconnecting doubles up to this. A connection that lasts as long resets it."""
 MAX_SUGGESTED_SECONDS = 900
 """The longest pause that a server can ask for. Exchange asks for five minutes."""
 NAMED_MESSAGES = 10
@@ -49,14 +49,14 @@ def open_account(
         yield access, model, journal
 
 
-def persist(access: Access, work: Callable[[Client], None], *, for_ever: bool = False) -> None:
+def with_retries(access: Access, work: Callable[[Client], None], *, for_ever: bool = False) -> None:
     """Do the work, with a new connection whenever one breaks or the server is busy.
 
     A first connection that fails for another reason is not tried again: the URL may be wrong.
     """
-    passing: tuple[type[SpamfilterError], ...] = (UnreachableError,)
+    retried: tuple[type[SpamfilterError], ...] = (UnreachableError,)
     if for_ever:
-        passing += (RefusedError, PasswordCommandError, ModelUnavailableError)
+        retried += (RefusedError, PasswordCommandError, ModelUnavailableError)
     failures = None
     while True:
         connected_at = None
@@ -64,7 +64,7 @@ def persist(access: Access, work: Callable[[Client], None], *, for_ever: bool = 
             with closing(connect(access)) as server:
                 connected_at, failures = time.monotonic(), failures or 0
                 return work(server)
-        except passing as error:
+        except retried as error:
             if connected_at and time.monotonic() - connected_at > MAX_PAUSE_SECONDS:
                 failures = 0
             suggested = 0.0
@@ -90,11 +90,11 @@ def warn_unreadable(places: Sequence[Location]) -> None:
 
 
 class PasswordCommandError(SettingsError):
-    """It may pass, as renewing a token needs the network."""
+    """The password command failed. A watcher tries again, as it may need the network."""
 
 
 def secret_source(address: Address, command: str | None) -> Callable[[], str]:
-    """Return what to call at each login. Nobody is asked before that."""
+    """Return a function that gives the password or token, and asks for it only when called."""
     if secret := os.environ.get(PASSWORD_VARIABLE):
         return partial(_first_line, secret)
     if command:

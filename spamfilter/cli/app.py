@@ -38,7 +38,7 @@ _IMAP_HELP = """Learn from an IMAP account, and keep its inbox free of spam.
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code."""
     try:
-        code: int | None = _app()(arguments, prog_name="spamfilter", standalone_mode=False)
+        code: int | None = _app(arguments)(arguments, prog_name="spamfilter", standalone_mode=False)
     except typer.TyperException as error:
         cause = error.format_message().rstrip(".")
         raise UsageError(f"{cause}; see 'spamfilter --help'") from error
@@ -48,7 +48,8 @@ def run(arguments: list[str]) -> int:
     return code or os.EX_OK
 
 
-def _app() -> typer.Typer:
+def _app(arguments: list[str]) -> typer.Typer:
+    """Build the program with the command that the arguments name, or else with all."""
     app = typer.Typer(
         help=_HELP,
         callback=_global_options,
@@ -58,7 +59,8 @@ def _app() -> typer.Typer:
     )
     groups = {"": app, "imap": typer.Typer(help=_IMAP_HELP)}
     app.add_typer(groups["imap"], name="imap")
-    for name in commands.MODULES:
+    named = commands.named_by(arguments)
+    for name in [named] if named else commands.MODULES:
         group, _, word = name.rpartition(" ")
         _add(groups[group], word, commands.load(name))
     return app

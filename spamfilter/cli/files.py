@@ -1,4 +1,4 @@
-"""Write a file that holds something of the user's mail."""
+"""Write an export or a report, which are as private as the mail that they come from."""
 
 import os
 from collections.abc import Iterator

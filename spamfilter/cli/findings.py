@@ -40,7 +40,7 @@ class Section(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """All that is said of an evaluation."""
+    """The text and tables of an evaluation, for the terminal and the report."""
 
     introduction: list[str]
     headlines: list[tuple[str, str, str]]
@@ -49,7 +49,7 @@ class Summary(NamedTuple):
 
 
 def summarise(findings: Findings, skipped: Counter[str]) -> Summary:
-    """Say what was found."""
+    """Put the findings into words and tables."""
     own = findings.outcomes[0].metrics
     headlines = [
         (name, _percent(rate.rate), f"{rate.count:,} of {rate.total:,}")
@@ -214,7 +214,7 @@ def as_lines(summary: Summary) -> Iterator[str]:
 
 
 def as_object(findings: Findings, skipped: Counter[str]) -> dict[str, object]:
-    """Put the current settings' measures at the top level."""
+    """Return the object that `--json` prints, with the current settings' measures on top."""
     corpus = findings.corpus
     measured = [
         {"settings": candidate.settings, **asdict(outcome.metrics)}

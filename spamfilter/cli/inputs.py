@@ -43,7 +43,7 @@ class Inputs:
         return self._without_failures(reader.read(path, self._advance))
 
     def require(self, path: str, role: Role = Role.OTHER) -> Iterator[Mail]:
-        """Do the same, but raise now, before anything changes, if the path has no mail."""
+        """Yield a path's messages like `read`, but raise at once if the path has no mail."""
         return self._without_failures(reader.require_mail(path, self._advance, self._ignore, role))
 
     def _ignore(self, reason: Ignored) -> None:

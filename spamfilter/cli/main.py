@@ -1,4 +1,4 @@
-"""The entry point: choose the quickest way to a command, and end every failure in one line."""
+"""The entry point: run the command that the arguments name, and end every failure in one line."""
 
 import gc
 import io
@@ -18,10 +18,11 @@ def main() -> NoReturn:
 
 
 def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -> NoReturn:
-    """Run a program on our arguments and exit. A `failure_code` stands for all of sysexits."""
+    """Run a program on our arguments, and exit. A `failure_code` replaces every error's code."""
     # We use no BLAS threads, and their stacks alone overflow the 256 MiB that Dovecot allows.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    gc.set_threshold(100_000)  # imports and batches make many objects and next to no cycles
+    # Imports make many objects and few cycles. The default costs one message 4 to 8% more time.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -37,7 +38,10 @@ def run_program(program: Callable[[list[str]], int], *, failure_code: int = 0) -
 
 
 def _exit(code: int) -> NoReturn:
-    """Commands close all that they open. Taking NumPy apart would cost a hook a tenth more."""
+    """Exit without the interpreter's clean-up, which would take the hook from 89 ms to 106 ms.
+
+    That loses nothing, as commands close all that they open.
+    """
     if "joblib" in sys.modules:  # its workers are stopped by an exit handler
         sys.exit(code)
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -49,18 +53,17 @@ def _exit(code: int) -> NoReturn:
 def dispatch(words: list[str]) -> int:
     """Run the command that the words name, and return its exit code.
 
-    Typer is loaded only for help, completion and mistakes.
+    Typer is loaded only for help, completion and mistakes: it takes `status` from 96 ms to 184 ms.
     """
     if words[:1] == ["filter"] and not {"--help", "-h"} & set(words):
         from spamfilter.cli.commands.filter import run_despite_mistakes  # noqa: PLC0415
 
         return run_despite_mistakes(words[1:])
     with output_checked():
-        for name in commands.MODULES:
-            if words[: (length := len(name.split()))] == name.split():
-                command = commands.load(name)
-                if (given := command.parse(words[length:])) is not None:
-                    return commands.call(command, given)
+        if name := commands.named_by(words):
+            command = commands.load(name)
+            if (given := command.parse(words[len(name.split()) :])) is not None:
+                return commands.call(command, given)
         from spamfilter.cli import app  # noqa: PLC0415
 
         return app.run(words)

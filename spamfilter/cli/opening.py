@@ -41,8 +41,8 @@ def open_filter(settings: Settings) -> Filter:
     ).for_user(settings[USER] or "")
 
 
-def catch_up(model: Filter) -> int:
-    """Fetch a shared model, and return an exit code. If that fails, the copy is still of use."""
+def sync_or_warn(model: Filter) -> int:
+    """Fetch a shared model, and return an exit code. On failure, the local copy stays in use."""
     try:
         model.sync()
     except ModelUnavailableError as error:

@@ -16,7 +16,7 @@ from spamfilter.evaluation.findings import Findings
 
 
 class Report:
-    """A page to come. Making one checks all that could fail after the long work."""
+    """The HTML report. Its path and libraries are checked on creation, before the long work."""
 
     def __init__(self, path: str, inputs: Iterable[str]) -> None:
         self._name = path

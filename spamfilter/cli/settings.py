@@ -208,7 +208,7 @@ _XDG_DEFAULTS = {"$XDG_CONFIG_HOME": "~/.config", "$XDG_DATA_HOME": "~/.local/sh
 
 
 class Settings:
-    """Resolves each setting when asked, so that one bad value does not hide the others."""
+    """The values of one run. Each is resolved on use, so a bad one does not hide the others."""
 
     def __init__(self, flags: Mapping[str, object], environment: Mapping[str, str]) -> None:
         self._flags = flags
@@ -232,7 +232,7 @@ class Settings:
         return Settings(self._flags, self._environment)
 
     def get_or_default(self, setting: Setting[Value]) -> Value:
-        """Resolve a setting that says how to act when the settings are broken."""
+        """Return a setting's value, or its default if the value or the settings file is bad."""
         with suppress(SettingsError):
             return self[setting]
         return setting.default

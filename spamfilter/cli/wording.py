@@ -1,4 +1,4 @@
-"""How the commands speak of a model."""
+"""Sentences about a model that several commands print."""
 
 from collections.abc import Mapping
 
@@ -28,6 +28,6 @@ def advice(status: Status) -> list[str]:
 
 
 def warn_if_missing(status: Status) -> None:
-    """Say when a model is not there, as a hook on the wrong path would seem to work."""
+    """Warn if the model does not exist: with a wrong path, the starter would filter unnoticed."""
     if not status.size_bytes:
         warn(f"the model in {status.location} does not exist; train it, or name another model")

@@ -29,6 +29,11 @@ MODULES = {
 """Each command's file, in the order of the help."""
 
 
+def named_by(words: list[str]) -> str | None:
+    """Return the command that a command line starts with, if any."""
+    return next((name for name in MODULES if name.split() in (words[:1], words[:2])), None)
+
+
 def load(name: str) -> Command:
     """Import one command, and no other."""
     command: Command = import_module(f"{__name__}.{MODULES[name]}").run

@@ -34,12 +34,11 @@ from spamfilter.cli.sources import Source, labelled, sources_of
 from spamfilter.cli.tally import UNREADABLE
 from spamfilter.cli.terminal import StoppedBySignal, printable, progress
 from spamfilter.errors import ModelError, SettingsError, SpamfilterError, UsageError
-from spamfilter.evaluation.index import read_index
-from spamfilter.evaluation.spool import Labelled, Spool
 from spamfilter.mailboxes.rules import Skip
 
 if TYPE_CHECKING:
     from spamfilter.evaluation.findings import Candidate
+    from spamfilter.evaluation.spool import Labelled
 
 
 _UNUSED_MODEL = MODEL._replace(default=None, help="Not used: your model is never opened.")  # type: ignore[arg-type]
@@ -97,6 +96,7 @@ def run(
     from spamfilter.cli.report import Report
     from spamfilter.evaluation.corpus import arrange
     from spamfilter.evaluation.findings import evaluate, thinnings
+    from spamfilter.evaluation.spool import Spool
 
     sources = sources_of(spam, ham, folders)
     if bool(sources) == bool(index):
@@ -153,6 +153,8 @@ def _from_folders(
     sources: Sequence[Source], inputs: Inputs, skipped: Counter[str]
 ) -> Generator[Labelled, None, None]:
     """Label mail as training does."""
+    from spamfilter.evaluation.spool import Labelled
+
     for source, (mail, label, _) in labelled(sources, inputs):
         if isinstance(label, Skip):
             skipped[label] += 1
@@ -164,6 +166,8 @@ def _from_folders(
 def _from_index(path: str, skipped: Counter[str]) -> Generator[Labelled, None, None]:
     """Read an index's messages, in its order."""
     from spamfilter.cli.findings import EMPTY
+    from spamfilter.evaluation.index import read_index
+    from spamfilter.evaluation.spool import Labelled
 
     lines = list(read_index(path))
     with progress("Reading", lambda: len(lines)) as advance:

@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 
 from spamfilter.cli.files import private_replacement
-from spamfilter.cli.opening import catch_up, open_filter
+from spamfilter.cli.opening import open_filter, sync_or_warn
 from spamfilter.cli.options import (
     Argument,
     command,
@@ -31,7 +31,7 @@ def run(*, path: str, settings: Settings) -> int:
     if path == STDIN and sys.stdout.isatty():
         raise UsageError("an export is not for the terminal; name a FILE, or redirect the output")
     with open_filter(settings) as model:
-        code, folder = catch_up(model), os.path.realpath(model.status().location)
+        code, folder = sync_or_warn(model), os.path.realpath(model.status().location)
         if path != STDIN and os.path.dirname(os.path.realpath(path)) == folder:
             raise UsageError(f"{path} is in the model's own folder; keep an export elsewhere")
         with nullcontext(sys.stdout.buffer) if path == STDIN else private_replacement(path) as file:

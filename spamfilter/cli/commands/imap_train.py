@@ -70,7 +70,7 @@ def run(
       spamfilter imap train imaps://me@example.org@mail.example.org
       spamfilter imap train imaps://me@mail.example.org --spam Junk --ham Archive
     """
-    from spamfilter.cli.accounts import open_account, persist
+    from spamfilter.cli.accounts import open_account, with_retries
     from spamfilter.imap.folders import Layout
     from spamfilter.imap.training import Trainer
 
@@ -84,7 +84,7 @@ def run(
             with closing(summary):
                 trainer.run(client, layout, choices)
 
-        persist(access, train)
+        with_retries(access, train)
         status = model.status()
     unread = summary.tally.outcomes[Skip.UNREAD]
     summary.tally.show(status, dry_run=dry_run, as_json=as_json, unread=unread)

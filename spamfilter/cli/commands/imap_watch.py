@@ -61,7 +61,7 @@ def run(
     Example:
       spamfilter imap watch imaps://me@mail.example.org --imap-password-command 'pass mail'
     """
-    from spamfilter.cli.accounts import open_account, persist
+    from spamfilter.cli.accounts import open_account, with_retries
     from spamfilter.imap.folders import Layout
     from spamfilter.imap.watching import Watcher
 
@@ -82,7 +82,7 @@ def run(
                     return
                 watcher.wait()
 
-        persist(access, watch, for_ever=not once)
+        with_retries(access, watch, for_ever=not once)
     return os.EX_OK
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spamfilter.bayes.method import WEIGHTED
-from spamfilter.cli.opening import catch_up, cutoffs_of, open_filter
+from spamfilter.cli.opening import cutoffs_of, open_filter, sync_or_warn
 from spamfilter.cli.options import (
     command,
 )
@@ -100,7 +100,7 @@ def _daemon(settings: Settings, *, fetching: bool) -> Configuration:
     workers = settings[WORKERS] or min(available_cores(), MAX_DEFAULT_WORKERS)
     with open_filter(settings) as model:
         if fetching:
-            catch_up(model)
+            sync_or_warn(model)
         # Fails now if the model is broken, and loads what the workers will then share.
         model.for_user("anyone").status()
         model.classify(b"Content-Type: text/html\n\n<p>Ready?")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from spamfilter.api import Status
-from spamfilter.cli.opening import catch_up, open_filter
+from spamfilter.cli.opening import open_filter, sync_or_warn
 from spamfilter.cli.options import (
     JSON,
     Option,
@@ -36,7 +36,7 @@ def run(*, verify: bool, as_json: bool, settings: Settings) -> int:
       spamfilter status --json
     """
     with open_filter(settings) as model:
-        code = catch_up(model)
+        code = sync_or_warn(model)
         if verify:
             model.verify()
         status = model.status()
