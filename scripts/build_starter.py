@@ -17,7 +17,7 @@ from spamfilter.bayes.starter import Starter
 from spamfilter.bayes.trainer import refit
 from spamfilter.features.tokenizer import Features, tokenize, wording
 from spamfilter.mail.identity import identify
-from spamfilter.store.starter import save_starter
+from spamfilter.store.shipped import save_starter
 
 PROJECT = Path(__file__).resolve().parent.parent
 MIN_MESSAGES = 5

@@ -18,8 +18,9 @@ from tempfile import TemporaryDirectory
 from spamfilter import Filter, Label, Lesson
 from spamfilter.imap.decisions import Location, Record, State, key_of
 from spamfilter.imap.journal import WATCH, Cursor, Journal
+from spamfilter.model.pruning import prune
+from spamfilter.model.site import SiteModel
 from spamfilter.store.folder import Folder
-from spamfilter.store.model import Model
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from servers.postgres import Postgres
@@ -48,8 +49,8 @@ def write_model(path: Path, mail: dict[str, list[bytes]]) -> None:
             for label in Label
             for raw in mail[label][1:]
         )
-        with closing(Folder(path)) as files, Model(files, starter=False).update() as update:
-            update._prune(update.state.stored_bytes - 1)
+        with closing(Folder(path)) as files, SiteModel(files, starter=False).update() as update:
+            prune(update, update.state.stored_bytes - 1)
         for label in Label:
             model.learn(mail[label][0], label)
         for raw in mail["reported"]:

@@ -1,6 +1,5 @@
 """`Filter`: the one way to classify, learn and forget, for every command and for other programs."""
 
-import math
 import os
 import threading
 from collections import deque
@@ -9,21 +8,22 @@ from copy import copy
 from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
 from spamfilter.bayes.method import WEIGHTED, Method
-from spamfilter.bayes.review import Judge, Review
+from spamfilter.bayes.tuning import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.bayes.verdict import Cutoffs, Result
 from spamfilter.errors import SettingsError
 from spamfilter.features.tokenizer import Features, tokenize
+from spamfilter.model.judge import Judge
+from spamfilter.model.lessons import Lesson, Outcome
+from spamfilter.model.site import SiteModel
+from spamfilter.model.status import Status, status
 from spamfilter.parallel import map_messages
 from spamfilter.store.folder import Folder
-from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
-from spamfilter.store.model import Model
-from spamfilter.store.records import Lesson, Outcome
-from spamfilter.store.status import Status, status, verify
+from spamfilter.store.verification import verify
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
-    from spamfilter.store.recount import Recount
-    from spamfilter.store.users import UserModel
+    from spamfilter.model.textbook import TextbookCache
+    from spamfilter.model.users import UserModel
 
 __all__ = ["Filter", "Lesson", "Outcome", "Status"]
 
@@ -65,15 +65,15 @@ class Filter:
                 f"choose one from {MIN_MAX_MEGABYTES} to {MAX_MAX_MEGABYTES:,}"
             )
         self._folder = _open_folder(os.fspath(location), copies)
-        self._site = Model(self._folder, starter=starter, max_megabytes=max_megabytes)
-        self._model: Model | UserModel = self._site
+        self._site = SiteModel(self._folder, starter=starter, max_megabytes=max_megabytes)
+        self._model: SiteModel | UserModel = self._site
         self._cutoffs = cutoffs or Cutoffs()
         self._method = method or Method()
-        self._recount: Recount | None = None
+        self._textbook: TextbookCache | None = None
         if self._method.name != WEIGHTED:
-            from spamfilter.store import recount  # noqa: PLC0415 - most hooks need none
+            from spamfilter.model import textbook  # noqa: PLC0415 - most hooks need none
 
-            self._recount = recount.Recount(self._folder, self._method)
+            self._textbook = textbook.TextbookCache(self._folder, self._method)
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -124,7 +124,7 @@ class Filter:
         view = copy(self)
         view._model = self._site
         if user := name.lower().encode(errors="surrogatepass"):
-            from spamfilter.store import users  # noqa: PLC0415 - most hooks need none
+            from spamfilter.model import users  # noqa: PLC0415 - most hooks need none
 
             view._model = users.UserModel(self._site, user)
         return view
@@ -140,23 +140,20 @@ class Filter:
         """Classify (tag, message) pairs in order, in `jobs` processes, and yield (tag, result)."""
         with self._lock:
             judge = self._judge()
-            # Above this, it matters whether a correspondent wrote the message.
-            ceiling = self._cutoffs.spared(math.inf) if self._has_contacts() else math.inf
 
         def score(raws: Sequence[bytes]) -> list[float | tuple[Features, bytes]]:
             answers: list[float | tuple[Features, bytes]] = []
             for features, raw in zip(tokenize(raws), raws, strict=True):
-                log_odds = judge.log_odds(features, raw)
-                answers.append(
-                    (features, raw) if log_odds is None or log_odds > ceiling else log_odds
-                )
+                log_odds = judge.quick_log_odds(features, raw, self._cutoffs)
+                answers.append((features, raw) if log_odds is None else log_odds)
             return answers
 
-        # Reviews are done here, as a forked worker cannot use the ledger's connection.
         for tag, answer in map_messages(score, messages, jobs):
-            log_odds = (
-                self._review(judge, *answer).log_odds if isinstance(answer, tuple) else answer
-            )
+            if isinstance(answer, tuple):  # a forked worker cannot use the ledger's connection
+                with self._lock:
+                    log_odds = judge.judge(*answer, self._cutoffs).log_odds
+            else:
+                log_odds = answer
             yield tag, self._cutoffs.decide(log_odds)
 
     def explain(self, raw: bytes | str, clues: int = CLUES) -> "Explanation":
@@ -166,9 +163,10 @@ class Filter:
         [features] = tokenize([raw := _as_bytes(raw)])
         with self._lock:
             judge = self._judge()
-            terms, review = judge.scorer.breakdown(features), self._review(judge, features, raw)
-        terms.others.update(review.reasons)
-        return explain(raw, features, terms, self._cutoffs.decide(review.log_odds), clues)
+            terms = judge.scorer.breakdown(features)
+            judgement = judge.judge(features, raw, self._cutoffs)
+        terms.others.update(judgement.reasons)
+        return explain(raw, features, terms, self._cutoffs.decide(judgement.log_odds), clues)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
@@ -186,17 +184,17 @@ class Filter:
         dry_run: bool = False,
     ) -> None:
         """Learn (tag, lesson) pairs, and `report` each one's outcome. Durable on return."""
-        from spamfilter import learning  # noqa: PLC0415 - hooks need not load it
+        from spamfilter.model import learning  # noqa: PLC0415 - hooks need not load it
 
         with self._lock:
             self._folder.sync()
-            news = learning.Sifter(self._model, self.classify, report).news(lessons)
+            changes = learning.Triage(self._model, self.classify, report).changes(lessons)
             if dry_run:
-                deque(news, maxlen=0)
+                deque(changes, maxlen=0)
             else:
                 if self._model.user:
                     self._site.store_cap()
-                learning.commit(self._model, news, jobs)
+                learning.commit(self._model, changes, jobs)
 
     def forget(self, raw: bytes | str) -> bool:
         """Erase what a message taught, and tell whether it had been learned. Durable on return."""
@@ -204,33 +202,18 @@ class Filter:
 
     def forget_many(self, raws: Iterable[bytes]) -> int:
         """Forget messages in one transaction, and count those that had been learned."""
-        from spamfilter import learning  # noqa: PLC0415
+        from spamfilter.model import learning  # noqa: PLC0415
 
         with self._lock:
             return learning.forget(self._model, raws)
 
     def _judge(self) -> Judge:
-        if self._recount is None:
+        if self._textbook is None:
             return self._model.judge()
         if self._model.user:
             name = self._method.name
             raise SettingsError(f"the {name} method has no users; leave the user or it unset")
-        return Judge(self._recount.latest())
-
-    def _has_contacts(self) -> bool:
-        """Tell whether sent mail is known, as of the last `_judge`. Textbook models ignore it."""
-        return self._recount is None and self._site.has_contacts
-
-    def _review(self, judge: Judge, features: Features, raw: bytes) -> Review:
-        with self._lock:
-            review = judge.review(features, raw)
-            spared = self._cutoffs.spared(review.log_odds)
-            if spared < review.log_odds and self._has_contacts():
-                from spamfilter.store import correspondents  # noqa: PLC0415 - slow to load
-
-                if reason := correspondents.reason_to_spare(self._folder, self._model.user, raw):
-                    return review.moved(spared, reason)
-            return review
+        return Judge(self._textbook.latest())
 
 
 def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:

@@ -27,8 +27,8 @@ from tables import print_table
 from trials import OTHER
 
 from spamfilter import Filter, Label, Lesson
+from spamfilter.bayes.tuning import DEFAULT_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.server.milter import packet
-from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from servers import wire

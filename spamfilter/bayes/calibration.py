@@ -8,21 +8,11 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from spamfilter.bayes.verdict import LOST_HAM_COST, Label
+from spamfilter.bayes import tuning
+from spamfilter.bayes.verdict import Label
 
-SLOPE = 2.9
-SPAM_LOG_ODDS = math.log(LOST_HAM_COST)
+SPAM_LOG_ODDS = math.log(tuning.LOST_HAM_COST)
 """The default spam cutoff."""
-HALF_KNOWN_MESSAGES = 200
-"""With this many, a class is taken to be half known."""
-SCARCITY_SCORE = 2.0
-"""What an unknown class is owed, as its new mail looks like the class that is known."""
-MAX_SHIFT_TO_SPAM = 0.4
-"""Mail without evidence stays far from the spam cutoff."""
-CAUTION = 0.6
-"""Spam's side of the slope loses this share while ham is unknown."""
-ONE_CLASS_LOG_ODDS_RANGE = (-1.0, 2.9)
-"""Inside the default unsure band: the class ratio alone never gives a verdict."""
 
 
 class Calibration(NamedTuple):
@@ -32,15 +22,19 @@ class Calibration(NamedTuple):
     prior: float
     """The log-odds of a message without evidence."""
 
+    def log_odds(self, score: float) -> float:
+        """Return the line's value at a score."""
+        return self.prior + self.slope * score
+
 
 def calibration_for(messages: Mapping[Label, int], score: float) -> Calibration:
     """Return the line that holds around a score, for a model of these many messages."""
     ham, spam = messages[Label.HAM], messages[Label.SPAM]
     if not ham or not spam:
-        lowest, highest = ONE_CLASS_LOG_ODDS_RANGE
+        lowest, highest = tuning.ONE_CLASS_LOG_ODDS_RANGE
         return Calibration(0.0, min(max(math.log((spam + 1) / (ham + 1)), lowest), highest))
-    unknown_ham = HALF_KNOWN_MESSAGES / (HALF_KNOWN_MESSAGES + ham)
-    unknown_spam = HALF_KNOWN_MESSAGES / (HALF_KNOWN_MESSAGES + spam)
-    shift = min(SCARCITY_SCORE * (unknown_spam - unknown_ham), MAX_SHIFT_TO_SPAM)
-    slope = SLOPE * (1 - CAUTION * unknown_ham) if score + shift > 0 else SLOPE
+    half_known = tuning.HALF_KNOWN_MESSAGES
+    unknown_ham, unknown_spam = half_known / (half_known + ham), half_known / (half_known + spam)
+    shift = min(tuning.SCARCITY_SCORE * (unknown_spam - unknown_ham), tuning.MAX_SHIFT_TO_SPAM)
+    slope = tuning.SLOPE * (1 - tuning.CAUTION * unknown_ham) if score + shift > 0 else tuning.SLOPE
     return Calibration(slope, slope * shift)

@@ -1,14 +1,14 @@
-"""Turn features into log-odds: the counts, within the guard's limits, beside the starter.
+"""Turn features into log-odds: score them by the counts, calibrate, guard, and add the starter.
 
 The user's counts are trusted as far as both classes have been taught, and the starter has the rest.
-So teaching one class alone changes no score here. `review` then gives such messages their label.
+So teaching one class alone changes no score here; `model.judge` gives such messages their label.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from spamfilter.bayes import guard, sources
+from spamfilter.bayes import guard, sources, tuning
 from spamfilter.bayes.calibration import calibration_for
 from spamfilter.bayes.counts import (
     SMOOTHING,
@@ -16,22 +16,19 @@ from spamfilter.bayes.counts import (
     Breakdown,
     Counts,
     Table,
-    each_ratio,
+    evidence_of,
     score_of,
-    worth,
+    score_scale,
 )
 from spamfilter.bayes.sources import Sources
 from spamfilter.bayes.starter import Starter
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 
-TRUSTED_MESSAGES = 20
-"""With this many of each class, the user's own counts decide alone."""
-
 
 def trust(messages: Mapping[Label, int]) -> float:
     """Return the share, from 0 to 1, that counts of these messages have beside the starter."""
-    return min(min(messages.values()) / TRUSTED_MESSAGES, 1.0)
+    return min(min(messages.values()) / tuning.TRUSTED_MESSAGES, 1.0)
 
 
 class Assessment(NamedTuple):
@@ -39,8 +36,19 @@ class Assessment(NamedTuple):
 
     log_odds: float
     sources: Sources = ()
+    """Empty unless features that seem to come from one taught spam give more than usual."""
     without: Callable[[float], float] | None = None
     """Given `sources`: returns the log-odds when this much of the score is set aside."""
+
+
+class Scorer(Protocol):
+    """A model of any kind: the site's, a user's or a textbook one."""
+
+    def assess(self, features: Features) -> Assessment:
+        """Score a message."""
+
+    def breakdown(self, features: Features) -> Breakdown:
+        """Return the terms of the assessed log-odds."""
 
 
 @dataclass(eq=False, repr=False)
@@ -57,13 +65,13 @@ class Classifier:
     def assess(self, features: Features) -> Assessment:
         """Score a message."""
         rows = self.counts.rows(features)
-        score = score_of(rows)
-        slope, prior = calibration_for(self.messages, score)
-        own, share, by_starter = prior + slope * score, 1.0, 0.0
+        score = score_of(evidence_of(rows))
+        line = calibration_for(self.messages, score)
+        own, share, by_starter = line.log_odds(score), 1.0, 0.0
         if self.starter is not None:
             share = trust(self.messages)
             by_starter = (1 - share) * self.starter.log_odds(features)
-        if not slope or own <= guard.HELD_LOG_ODDS:
+        if not line.slope or own <= tuning.HELD_LOG_ODDS:
             return Assessment(share * own + by_starter)
         *margins, last = self._margins(features, rows)
 
@@ -75,19 +83,21 @@ class Classifier:
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of the assessed log-odds."""
         rows = self.counts.rows(features)
-        slope, prior = calibration_for(self.messages, score_of(rows))
-        evidence = slope * worth(len(features)) * each_ratio(rows)
+        score = score_of(evidence := evidence_of(rows))
+        slope, prior = line = calibration_for(self.messages, score)
+        evidence *= slope * score_scale(len(features))
         beliefs = (rows + SMOOTHING) / UNIT
-        margin, check = min(zip(self._margins(features, rows), guard.CHECKS, strict=True))
-        lowered = min(guard.ceiling(margin) - prior - slope * score_of(rows), 0) if slope else 0
+        margin, reason = min(zip(self._margins(features, rows), guard.REASONS, strict=True))
+        lowered = min(guard.ceiling(margin) - line.log_odds(score), 0) if slope else 0
         if self.starter is not None:
             share, starter = trust(self.messages), self.starter.breakdown(features)
             prior = share * prior + (1 - share) * starter.prior
             evidence = share * evidence + (1 - share) * starter.evidence
             beliefs = share * beliefs + (1 - share) * starter.beliefs
             lowered *= share
-        return Breakdown(prior, evidence, beliefs, {check.reason: lowered})
+        return Breakdown(prior, evidence, beliefs, {reason: lowered})
 
     def _margins(self, features: Features, rows: Table) -> list[float]:
+        """Return how far a message is above the bar in each of the guard's checks."""
         scores = guard.check_scores(features, rows, self.reference)
         return [score - bar for score, bar in zip(scores, self.bars, strict=True)]

@@ -14,21 +14,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamfilter.bayes import tuning
 from spamfilter.features.hashing import HASH_BITS
 from spamfilter.features.tokenizer import Features, lead, sender, wording
 
 if TYPE_CHECKING:
     from spamfilter.features.provenance import Provenance
 
+# Sketches are stored, so these three belong to the format and are not open to tuning.
 BUCKETS = 96
-RELATED_WORDING = 0.3
-"""Messages of one campaign share at least this much."""
-NEAR_WORDING, NEAR_LEAD = 0.6, 0.4
-"""About one word in seven may differ."""
-COPY_SIMILARITY, STRANGERS_COPY_SIMILARITY = 0.8, 0.87
-"""Of the subject and the wording together. Short notes under one long banner stay below these."""
-MAX_COMPARED = 9
-"""Likely copies that are compared in full."""
 MIN_WORDING_FEATURES = 24
 """A body of under a dozen words, such as "see attached", does not tell messages apart."""
 MIN_FEATURES = 100
@@ -36,7 +30,7 @@ MIN_FEATURES = 100
 
 _SKETCH = np.dtype([("wording", "u1", BUCKETS), ("lead", "u1", BUCKETS), ("sums", "<u4", 2)])
 _Signature = NDArray[np.uint8]
-_ENOUGH_WORDING = np.array(math.ceil(NEAR_WORDING * BUCKETS), np.uint8)
+_ENOUGH_WORDING = np.array(math.ceil(tuning.NEAR_WORDING * BUCKETS), np.uint8)
 _LABEL_FEATURES = 2
 _HASH_RANGE = 1 << HASH_BITS
 _BUCKET_STARTS = [
@@ -110,7 +104,7 @@ class Probe:
         """Tell a copy of a taught message from an imitation, or from what that one imitates."""
         own, other = (np.concatenate((lead(f), wording(f))) for f in (self._features, taught))
         shared = len(np.intersect1d(own, other, assume_unique=True))
-        enough = COPY_SIMILARITY if has_same_sender else STRANGERS_COPY_SIMILARITY
+        enough = tuning.COPY_SIMILARITY if has_same_sender else tuning.STRANGERS_COPY_SIMILARITY
         return (
             shared >= enough * (len(own) + len(other) - shared)
             # Phishing may keep the original's links beside its own, so they alone prove nothing.
@@ -140,7 +134,7 @@ class Likeness(NamedTuple):
         """Count the message's copies, among the nearest few."""
         return sum(
             taught is not None and probe.is_copy_of(taught, has_same_sender=has_same_sender)
-            for _, row_id, has_same_sender in sorted(self.near, reverse=True)[:MAX_COMPARED]
+            for _, row_id, has_same_sender in sorted(self.near, reverse=True)[: tuning.MAX_COMPARED]
             for taught in [features_of(row_id)]
         )
 
@@ -165,7 +159,7 @@ class Sketches:
     def likeness(self, probe: Probe) -> Likeness:
         """Find all that is like a message."""
         equal = self._equal_buckets(probe)
-        related = int(np.count_nonzero(equal >= RELATED_WORDING * BUCKETS))
+        related = int(np.count_nonzero(equal >= tuning.RELATED_WORDING * BUCKETS))
         return Likeness(self._near(probe, equal), related, self.from_sender(probe))
 
     def _equal_buckets(self, probe: Probe) -> _Signature:
@@ -178,7 +172,7 @@ class Sketches:
         if not len(places):
             return []
         rows = self._rows[places]
-        is_near = (rows["lead"] == probe.lead).sum(axis=1) >= NEAR_LEAD * BUCKETS
+        is_near = (rows["lead"] == probe.lead).sum(axis=1) >= tuning.NEAR_LEAD * BUCKETS
         return [
             Near(int(equal[place]), self._row_ids[place], sender_sum == probe.sender)
             for place, sender_sum in zip(

@@ -3,7 +3,7 @@
 People mostly report only spam, so a layer is fitted beside a sample of the site's own mail, which
 keeps common words where they were. It holds only features of the user's own messages. That
 is not safe enough: until the user has taught both classes, a layer takes mail no further than
-unsure. Only a `review` does, for copies of the reports and for senders that recur in them.
+unsure. Only `model.judge` does, for copies of the reports and for senders that recur in them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,15 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes import guard, trainer
+from spamfilter.bayes import guard, trainer, tuning
 from spamfilter.bayes.classifier import Assessment, Classifier, trust
 from spamfilter.bayes.counts import SLOTS, Breakdown, Counts, Table, Weights, slots_of
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 
 Taught = Sequence[tuple[Features, Label]]
-
-PASSES = 3
 
 _ENTRY = np.dtype("<i4")
 
@@ -115,7 +113,7 @@ def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[t
     draft, errors, weights = _Draft(site), [0.0] * len(own), [Weights()] * len(own)
     # As in a refit, one class alone teaches nothing.
     has_both = {label for _, label in (*own, *anchors)} == set(Label)
-    for number in range(PASSES * has_both):
+    for number in range(tuning.LAYER_PASSES * has_both):
         is_learned = True
         for index, (features, label) in enumerate(own):
             error = trainer.error_of(draft.score(features), label)
@@ -125,12 +123,12 @@ def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[t
             if error:
                 is_learned = False
                 draft.open[slots_of(features)] = True
-                added = trainer.teach(draft, features, label, trainer.NO_DOUBT).weights
+                added = trainer.teach(draft, features, label, trainer.BELIEVE_ALL).weights
                 weights[index] = weights[index].plus(added)
         if is_learned:
             break
         for features, label in anchors:
-            trainer.teach(draft, features, label, trainer.NEW_DOUBT)
+            trainer.teach(draft, features, label, tuning.NEW_SLIP_SCORE)
     slots = np.flatnonzero(draft.open)
     layer = Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots])
     return layer, list(map(trainer.Weighing, errors, weights))

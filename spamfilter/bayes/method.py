@@ -30,6 +30,6 @@ class Method:
             raise SettingsError(f"the prior is {self.prior}; set it above 0 and below 1")
         if self.name == WEIGHTED and (self.smoothing != 1 or self.prior is not None):
             raise SettingsError(
-                "the weighted method fits its own smoothing and prior; "
+                "the weighted method takes no smoothing or prior; "
                 f"leave them unset, or set the method to {MULTINOMIAL} or {BERNOULLI}"
             )

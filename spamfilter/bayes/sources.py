@@ -10,50 +10,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes.counts import COLUMN, SMOOTHING, UNIT, Table, worth
+from spamfilter.bayes import tuning
+from spamfilter.bayes.counts import COLUMN, SMOOTHING, UNIT, Table, score_scale
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features, parts
 
-USUAL_SCORE = 1.25
-"""Ordinary spam gets up to this score from its strongest sources."""
-REACH = 2.0
-"""A source also raised the features that it shares with others, by about as much again."""
-SOURCES = 3
-"""Looked for in the header, and in the content."""
-PROBES = 24
-"""Of a source's features: a message that has half of them supports the source."""
-
-_MAX_WEIGHT = 8 * UNIT
-
 
 class Source(NamedTuple):
-    """Features of a message that have the same count as spam, and little as ham."""
+    """Features of a message that seem to come from one taught spam, and the score they give."""
 
     score: float
     features: Features
 
 
 Sources = Sequence[Sequence[Source]]
-"""Of the header, and of the content."""
+"""A message's sources in its header, and those in its content."""
 
 
 def find(features: Features, rows: Table) -> Sources:
     """Return a message's strongest sources, or none if they give no more than usual."""
     ham, spam = rows[:, COLUMN[Label.HAM]], rows[:, COLUMN[Label.SPAM]]
-    weights = spam * ((spam > 2 * ham) & (spam < _MAX_WEIGHT))
+    weights = spam * ((spam > 2 * ham) & (spam < tuning.MAX_SOURCE_MESSAGES * UNIT))
     split = len(parts(features)[0])
     tallies = []
     for part in (slice(split), slice(split, None)):
         sharing = np.bincount(weights[part], minlength=1)
         [shared] = (sharing > 1).nonzero()
-        scores = sharing[shared] * np.log1p(shared / SMOOTHING) * worth(len(rows))
+        scores = sharing[shared] * np.log1p(shared / SMOOTHING) * score_scale(len(rows))
         tallies.append((part, shared, scores))
-    if sum(scores.max(initial=0) for _, _, scores in tallies) <= USUAL_SCORE:
+    if sum(scores.max(initial=0) for _, _, scores in tallies) <= tuning.USUAL_SOURCE_SCORE:
         return ()
     return [
         [
             Source(float(scores[place]), features[part].compress(weights[part] == shared[place]))
-            for place in scores.argsort()[-SOURCES:]
+            for place in scores.argsort()[-tuning.SOURCES :]
         ]
         for part, shared, scores in tallies
     ]
@@ -62,10 +52,10 @@ def find(features: Features, rows: Table) -> Sources:
 def excess(sources: Sources) -> float:
     """Estimate how much more than usual the strongest of these add to a score."""
     strongest = sum(max((source.score for source in part), default=0) for part in sources)
-    return REACH * max(strongest - USUAL_SCORE, 0)
+    return tuning.SOURCE_REACH * max(strongest - tuning.USUAL_SOURCE_SCORE, 0)
 
 
-class Witnesses:
+class SpamSample:
     """A sample of the taught spam, whatever its weight."""
 
     def __init__(self, messages: Sequence[Features]) -> None:
@@ -75,8 +65,8 @@ class Witnesses:
         self._keys = np.concatenate([np.zeros(1, np.uint64), *numbered])
 
     def supporting(self, source: Source) -> int:
-        """Count the messages that share a source's features."""
-        probes = source.features[:: -(-len(source.features) // PROBES)]
+        """Count the messages that have half of a source's features."""
+        probes = source.features[:: -(-len(source.features) // tuning.SOURCE_PROBES)]
         wanted = self._numbers[:, None] | probes
         found = self._keys.take(self._keys.searchsorted(wanted), mode="clip") == wanted
         return int(np.count_nonzero(2 * found.sum(axis=1) >= len(probes)))

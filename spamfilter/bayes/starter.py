@@ -5,22 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamfilter.bayes import tuning
 from spamfilter.bayes.counts import (
     SMOOTHING,
     UNIT,
     Breakdown,
     Table,
-    each_ratio,
-    length_scale,
-    log_likelihood_ratio,
+    evidence_of,
+    length_factor,
 )
 from spamfilter.features.tokenizer import Features, wording
-
-SLOPE, INTERCEPT = 0.03, -0.5
-"""Flatter and lower than its own old mail would allow, as today's ham resembles that spam."""
-
-# Above the usual one, so that a long newsletter does not become spam by its length.
-_LENGTH_POWER = 0.75
 
 
 class Starter(NamedTuple):
@@ -33,13 +27,13 @@ class Starter(NamedTuple):
     def log_odds(self, features: Features) -> float:
         """Score a message by its body alone."""
         said = wording(features)
-        return INTERCEPT + _scale(said) * log_likelihood_ratio(self._rows(said))
+        return tuning.STARTER_INTERCEPT + _scale(said) * float(evidence_of(self._rows(said)).sum())
 
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of `log_odds`."""
         rows = self._rows(features)
-        evidence = _scale(wording(features)) * each_ratio(rows)
-        return Breakdown(INTERCEPT, evidence, (rows + SMOOTHING) / UNIT, {})
+        evidence = _scale(wording(features)) * evidence_of(rows)
+        return Breakdown(tuning.STARTER_INTERCEPT, evidence, (rows + SMOOTHING) / UNIT, {})
 
     def _rows(self, features: Features) -> Table:
         places = self.features.searchsorted(features)
@@ -48,4 +42,4 @@ class Starter(NamedTuple):
 
 
 def _scale(said: Features) -> float:
-    return SLOPE * length_scale(len(said), _LENGTH_POWER)
+    return tuning.STARTER_SLOPE * length_factor(len(said), tuning.STARTER_LENGTH_POWER)

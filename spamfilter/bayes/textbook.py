@@ -4,6 +4,8 @@ The vocabulary is the features of the learned messages, and others are ignored. 
 McCallum and Nigam, "A comparison of event models for naive Bayes text classification" (1998).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,8 +15,7 @@ from spamfilter.bayes.counts import (
     Breakdown,
     Counts,
     Table,
-    each_ratio,
-    log_likelihoods,
+    evidence_of,
     slots_of,
 )
 from spamfilter.bayes.method import BERNOULLI, Method
@@ -32,6 +33,13 @@ def distinct_slots(features: Features) -> Features:
 
 def _is_known(rows: Table) -> NDArray[np.bool_]:
     return np.logical_or(rows[:, 0], rows[:, 1])
+
+
+def _log_likelihoods(rows: NDArray[Any], smoothing: float, totals: ByClass) -> ByClass:
+    """Sum `log((count + smoothing) / total)` over rows of (ham, spam) counts, for each class."""
+    return np.asarray(
+        np.log(rows.T + smoothing, order="C").sum(axis=1) - len(rows) * np.log(totals)
+    )
 
 
 class Textbook:
@@ -83,9 +91,9 @@ class Textbook:
     def log_joint(self, features: Features) -> ByClass:
         """Return the logarithm of each class's prior times the message's likelihood in it."""
         rows, smoothing, totals = self.known_rows(features), self._method.smoothing, self._totals()
-        joint = np.log(self._priors()) + log_likelihoods(rows, smoothing, totals)
+        joint = np.log(self._priors()) + _log_likelihoods(rows, smoothing, totals)
         if self._is_bernoulli:
-            joint += self._all_absent() - log_likelihoods(self.messages - rows, smoothing, totals)
+            joint += self._all_absent() - _log_likelihoods(self.messages - rows, smoothing, totals)
         return joint
 
     def breakdown(self, features: Features) -> Breakdown:
@@ -95,9 +103,9 @@ class Textbook:
         if not self.messages.all():
             return Breakdown(0.0, np.zeros(len(features)), beliefs, {})
         _, slot, sharing = np.unique(slots_of(features), return_inverse=True, return_counts=True)
-        each = each_ratio(rows, smoothing) - each_ratio(self._totals(), 0)
+        each = evidence_of(rows, smoothing) - evidence_of(self._totals(), 0)
         evidence = each * _is_known(rows) / sharing[slot]
-        prior = float(each_ratio(self._priors(), 0))
+        prior = float(evidence_of(self._priors(), 0))
         absent = self.log_odds(features) - prior - float(evidence.sum())
         return Breakdown(
             prior, evidence, beliefs, {"absent words": absent} if self._is_bernoulli else {}

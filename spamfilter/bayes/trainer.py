@@ -1,38 +1,33 @@
-"""Choose each message's weights: the error that the model so far makes on it.
+"""Choose how much each message adds to the counts: more, the more wrong the model is about it.
 
-This is discriminative frequency estimation (Su, Zhang, Ling and Matwin, 2008). A weight is right
+Plain naive Bayes counts every message once, so a thousand easy ones outvote a hard one. Weighing by
+error is discriminative frequency estimation (Su, Zhang, Ling and Matwin, 2008). A weight is right
 only beside the others, so `refit` chooses them all afresh with the classes mixed.
 """
 
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from spamfilter.bayes.counts import UNIT, Counts, Weights, length_scale, score_of
+import numpy as np
+from numpy.typing import NDArray
+
+from spamfilter.bayes import tuning
+from spamfilter.bayes.counts import UNIT, Counts, Weights, length_factor, score_of
 from spamfilter.bayes.verdict import Label, logistic
 from spamfilter.features.tokenizer import Features, parts
 
 Key = TypeVar("Key", bound=Hashable)
 
-TOLERATED_ERROR = 0.02
-"""A message that is classified this well adds nothing."""
-OWN_ERROR_SHARE = 0.7
-"""Of the weight of a header or of a content: the rest is the whole message's error."""
-
-NEW_DOUBT, OLD_DOUBT, NO_DOUBT = 2.5, 1.2, 1e9
-"""A label is half believed when the score is this far on the other side, since it may be a slip.
-
-News deserves more belief, as mail changes. Believing all labels, 2% of wrong ones cost tenfold.
-"""
-_DOUBT_STEEPNESS = 3
-MIN_MESSAGES_TO_DOUBT = 20
-"""Of each class."""
+BELIEVE_ALL = math.inf
+"""A `slip_score` that no message reaches."""
 
 
 class Weighing(NamedTuple):
     """What teaching a message found and did."""
 
     error: float = 0.0
-    """Before the weights were added."""
+    """How far the model was from the label before the weights were added, from 0 to 1."""
     weights: Weights = Weights()
 
 
@@ -46,33 +41,36 @@ class Fit(NamedTuple, Generic[Key]):
 def error_of(score: float, label: Label) -> float:
     """Return how far a score is from its label, from 0 to 1. A tolerated error is 0."""
     error = logistic(-score if label is Label.SPAM else score)
-    return error if error >= TOLERATED_ERROR else 0.0
+    return error if error >= tuning.TOLERATED_ERROR else 0.0
 
 
-def teach(counts: Counts, features: Features, label: Label, doubt: float) -> Weighing:
-    """Count a message by its error."""
+def teach(counts: Counts, features: Features, label: Label, slip_score: float) -> Weighing:
+    """Add a message to the counts, with weights that grow with the error made on it.
+
+    A label is half believed if the message scores `slip_score` towards the other class.
+    """
     side = 1 if label is Label.SPAM else -1
-    rows = counts.rows(features)
-    score = score_of(rows)
+    evidence = counts.evidence(features)
+    score = score_of(evidence)
     if not (error := error_of(score, label)):
         return Weighing()
-    belief = logistic(_DOUBT_STEEPNESS * (side * score + doubt))
-    # So that one step moves the scores of short and long messages alike.
-    step = UNIT * belief * length_scale(len(features), 0.5)
-    # Each part also learns to decide alone, which helps when the other one is new or forged.
+    belief = logistic(tuning.SLIP_STEEPNESS * (side * score + slip_score))
+    step = UNIT * belief * length_factor(len(features), tuning.WEIGHT_LENGTH_POWER)
+
+    def weight_of(part: NDArray[np.float64]) -> int:
+        own_error = logistic(-side * tuning.OWN_ERROR_STEEPNESS * score_of(part))
+        share = tuning.OWN_ERROR_SHARE
+        return round(step * ((1 - share) * error + share * own_error))
+
     split = len(parts(features)[0])
-    header, content = (
-        round(step * ((1 - OWN_ERROR_SHARE) * error + OWN_ERROR_SHARE * logistic(-side * 2 * own)))
-        for own in (score_of(rows[:split]), score_of(rows[split:]))
-    )
-    weights = Weights(header, content)
+    weights = Weights(weight_of(evidence[:split]), weight_of(evidence[split:]))
     counts.add_message(features, label, weights)
     return Weighing(error, weights)
 
 
-def doubt_after(messages: Mapping[Label, int], doubt: float) -> float:
-    """Return the doubt that a model of these many messages is entitled to."""
-    return doubt if min(messages.values()) >= MIN_MESSAGES_TO_DOUBT else NO_DOUBT
+def slip_score_for(messages: Mapping[Label, int], usual: float) -> float:
+    """Return the usual slip score, unless a model of these many messages cannot tell a slip."""
+    return usual if min(messages.values()) >= tuning.MESSAGES_BEFORE_SLIPS else BELIEVE_ALL
 
 
 def interleave(keys: Mapping[Label, Sequence[Key]]) -> list[tuple[Key, Label]]:
@@ -97,13 +95,17 @@ def refit(keys: Mapping[Label, Sequence[Key]], features_of: Callable[[Key], Feat
     seen = dict.fromkeys(Label, 0)
     order = interleave(keys)
     for key, label in order:
-        weighing = teach(counts, features_of(key), label, doubt_after(seen, OLD_DOUBT))
+        weighing = teach(
+            counts, features_of(key), label, slip_score_for(seen, tuning.OLD_SLIP_SCORE)
+        )
         seen[label] += 1
         if weighing.error:
             weighings[key] = weighing
     # Later messages undo some of what the earlier ones taught.
-    for key, label in order:
+    for key, label in order * (tuning.REFIT_PASSES - 1):
         if key in weighings:
-            error, more = teach(counts, features_of(key), label, doubt_after(seen, OLD_DOUBT))
+            error, more = teach(
+                counts, features_of(key), label, slip_score_for(seen, tuning.OLD_SLIP_SCORE)
+            )
             weighings[key] = Weighing(error, weighings[key].weights.plus(more))
     return Fit(counts, weighings)

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+from spamfilter.bayes import tuning
 from spamfilter.errors import SettingsError
-
-LOST_HAM_COST = 19.0
-"""A lost legitimate mail is as bad as this many missed spam."""
-HAM_CUTOFF = 0.2
 
 
 class Label(StrEnum):
@@ -47,8 +44,8 @@ def logistic(log_odds: float) -> float:
 class Cutoffs:
     """Mail is ham below the probability `ham`, spam above `spam`, and unsure between them."""
 
-    ham: float = HAM_CUTOFF
-    spam: float = LOST_HAM_COST / (LOST_HAM_COST + 1)
+    ham: float = tuning.HAM_CUTOFF
+    spam: float = tuning.LOST_HAM_COST / (tuning.LOST_HAM_COST + 1)
 
     def __post_init__(self) -> None:
         if not 0 <= self.ham <= self.spam <= 1:
@@ -63,7 +60,7 @@ class Cutoffs:
         if not 0 < lost_ham_cost < math.inf:
             raise SettingsError(f"the cost of a lost ham is {lost_ham_cost}; set it above 0")
         spam = lost_ham_cost / (lost_ham_cost + 1)
-        return cls(min(HAM_CUTOFF, spam), spam)
+        return cls(min(tuning.HAM_CUTOFF, spam), spam)
 
     def spared(self, log_odds: float) -> float:
         """Lower the log-odds of a message that must not be spam to even, or below the cutoff."""

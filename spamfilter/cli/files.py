@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from spamfilter.durability import sync_folder
+from spamfilter.durability import replacing
 from spamfilter.errors import OutputError
 
 
@@ -20,15 +19,8 @@ def private_replacement(path: str) -> Iterator[BinaryIO]:
             with open(path, "wb") as file:
                 yield file
             return
-        with TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        sync_folder(target.parent)
+        with replacing(target) as file:
+            yield file
     except OSError as error:
         raise OutputError(
             f"cannot write {path} ({error.strerror}); check its folder, permissions and free space"

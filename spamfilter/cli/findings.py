@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
-from spamfilter.bayes.classifier import TRUSTED_MESSAGES
+from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label, Verdict
 from spamfilter.cli.tally import UNLABELLED
 from spamfilter.cli.terminal import printable

@@ -13,12 +13,12 @@ from functools import cached_property
 from typing import Any, cast
 
 from spamfilter.bayes.method import METHODS, Method
-from spamfilter.bayes.verdict import LOST_HAM_COST, Cutoffs
+from spamfilter.bayes.tuning import DEFAULT_MAX_MEGABYTES, LOST_HAM_COST
+from spamfilter.bayes.verdict import Cutoffs
 from spamfilter.cli.options import SWITCH, Kind, Setting, Value
 from spamfilter.errors import SettingsError, cause_of
 from spamfilter.server.address import Address, parse_address
 from spamfilter.server.policy import Policy
-from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES
 
 # Kinds of value
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from spamfilter.api import Status
-from spamfilter.bayes.classifier import TRUSTED_MESSAGES
+from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.terminal import warn
 

@@ -75,7 +75,7 @@ def _weighted_gaps(taught: Taught, unseen: Sequence[Features]) -> Scores:
         sparse.vstack((inputs, filler)), [*is_spam, False, True], [*weights, 1, 1]
     )
     expected = _log_odds(theirs, _matrix(unseen, columns))
-    return np.subtract([fit.counts.evidence(features) for features in unseen], expected)
+    return np.subtract([fit.counts.evidence(features).sum() for features in unseen], expected)
 
 
 def _columns(messages: Sequence[Features]) -> Columns:

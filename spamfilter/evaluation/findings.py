@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamfilter.bayes.classifier import TRUSTED_MESSAGES
 from spamfilter.bayes.method import Method
+from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Cutoffs, Label
 from spamfilter.evaluation import protocols
 from spamfilter.evaluation.corpus import Corpus

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +12,7 @@ from spamfilter.store import creation, database, journal, portable, revision, ta
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.portable import Message, Summary
-from spamfilter.store.records import State
+from spamfilter.store.records import MAX_COUNT, State
 
 Lines = Iterator[portable.Line]
 
@@ -33,7 +33,7 @@ def export(folder: Folder, file: BinaryIO) -> None:
 
 
 def _lines(site: Ledger) -> Lines:
-    yield from map(Message.of, transfer.records(site.connection))
+    yield from starmap(Message, transfer.records(site.connection))
     for user in site.users():
         own = Ledger(site.connection, user)
         state = own.state()
@@ -65,7 +65,7 @@ def _fill(path: Path, ledger: Ledger, lines: Lines) -> list[journal.Line]:
     """Load an empty ledger, write its table, and return the lines of the IMAP journal."""
     accounts = _load(ledger.connection, lines)
     counts = table.sum_ledger(ledger)
-    if not 0 <= counts.table.min() <= counts.table.max() <= portable.MAX_COUNT:
+    if not 0 <= counts.table.min() <= counts.table.max() <= MAX_COUNT:
         raise portable.refusal("its counts are out of range")
     table.save(path, ledger, counts, is_outdated=True)
     return accounts

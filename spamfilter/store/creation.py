@@ -47,8 +47,7 @@ def creating(folder: Path) -> Iterator[tuple[Path, Ledger]]:
                 folder.rmdir()
         raise
     if was_missing:
-        with suppress(PermissionError):  # one may write to a folder that one cannot read
-            sync_folder(folder.parent)
+        sync_folder(folder.parent)
 
 
 def remove_abandoned_drafts(folder: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError, cause_of
 from spamfilter.store import wal
+from spamfilter.store.records import COLUMNS
 
 LEDGER_NAME = "ledger.sqlite3"
 FORMAT_VERSION = 2
@@ -34,15 +35,9 @@ CREATE TABLE messages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so readers can follow by it
     user BLOB NOT NULL,                   -- empty for the site's model
     identity BLOB NOT NULL,
-    label TEXT NOT NULL CHECK (label IN ('ham', 'spam')),
-    inferred INTEGER NOT NULL,
-    tokenizer_version INTEGER NOT NULL,
-    learned_at INTEGER NOT NULL,          -- Unix time
+    {", ".join(f"{name} {column.sqlite}" for name, column in COLUMNS.items())},
     size INTEGER NOT NULL,                -- bytes of its features; 0 once they are pruned
-    error INTEGER,                        -- NULL until it has been weighed
-    header_weight INTEGER NOT NULL DEFAULT 0,
-    content_weight INTEGER NOT NULL DEFAULT 0,
-    header_in_table INTEGER NOT NULL DEFAULT 0, -- what the scoring table's file holds of them
+    header_in_table INTEGER NOT NULL DEFAULT 0, -- the weights that the scoring table's file holds
     content_in_table INTEGER NOT NULL DEFAULT 0,
     UNIQUE (user, identity)
 );

@@ -14,7 +14,7 @@ from spamfilter.bayes.counts import UNIT, Weights
 from spamfilter.bayes.trainer import Weighing
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
-from spamfilter.store.records import SITE, Entry, State
+from spamfilter.store.records import COLUMNS, SITE, Entry, Record, State
 
 HASH_TYPE = "<u4"
 MESSAGE_TABLES = ("messages", "features", "contacts")
@@ -29,13 +29,17 @@ _ROW = (
     f"id, label, inferred, tokenizer_version, {CONTACTS}, size, error,"
     " header_in_table OR content_in_table, header_weight, content_weight"
 )
+_INSERT = (
+    f"INSERT INTO messages (user, identity, size, {', '.join(COLUMNS)})"
+    f" VALUES (?, ?, ?{', ?' * len(COLUMNS)})"
+)
 _MAX_PARAMETERS = 900
 _KEPT = "FROM messages WHERE user = ? AND label = ? AND size"
 _AHEAD = "header_weight != header_in_table OR content_weight != content_in_table"
 
 
 class Row(NamedTuple):
-    """A learned message."""
+    """A learned message as this host's ledger has it, without its features."""
 
     id: int
     entry: Entry
@@ -53,7 +57,7 @@ class Row(NamedTuple):
 
     @property
     def is_weightless(self) -> bool:
-        """It has been weighed, and gave neither weight nor a doubted error."""
+        """It has been weighed, and has neither weight nor an error that was taken for a slip."""
         return self.error == 0 and not any(self.weights)
 
 
@@ -199,16 +203,21 @@ class Ledger:
         for contact in contacts:
             self._run("INSERT OR IGNORE INTO contacts VALUES (?, ?)", (row_id, contact))
 
-    def insert(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> int:
-        """Record a message, not yet weighed, and return its id."""
-        hashes = features.astype(HASH_TYPE, copy=False).tobytes()
-        row_id = self._insert(identity, entry, len(hashes), None)
-        self._run("INSERT INTO features VALUES (?, ?, ?)", (row_id, sketch, hashes))
+    def insert(self, record: Record, sketch: bytes) -> int:
+        """Add a message, and return its id. One without features is pruned, and needs no sketch."""
+        user, identity, *values, features, contacts = record
+        row_id = self._run(_INSERT, (user, identity, len(features or b""), *values)).lastrowid or 0
+        self.add_contacts(row_id, contacts)
+        if features:
+            self._run("INSERT INTO features VALUES (?, ?, ?)", (row_id, sketch, features))
         return row_id
 
-    def insert_pruned(self, identity: bytes, entry: Entry) -> None:
-        """Record only that a message was learned, and as what."""
-        self._insert(identity, entry, 0, 0)
+    def insert_new(self, identity: bytes, entry: Entry, features: Features, sketch: bytes) -> int:
+        """Add a message learned just now: waiting for weights or, without features, pruned."""
+        label, inferred, version, contacts = entry
+        hashes = features.astype(HASH_TYPE, copy=False).tobytes()
+        facts = (label, inferred, version, int(time.time()), None if hashes else 0, 0, 0)
+        return self.insert(Record(self.user, identity, *facts, hashes, list(contacts)), sketch)
 
     def amend(self, row_id: int, entry: Entry) -> None:
         """Record that the user gave the label that had been inferred, or sent the message."""
@@ -273,7 +282,7 @@ class Ledger:
         return self._ids(label, "AND error > 0 ORDER BY error DESC, identity LIMIT ?", count)
 
     def lightest_first(self, label: Label) -> list[Row]:
-        """List a class in the order of pruning. An error that was doubted counts as weight."""
+        """List a class in the order of pruning. An error taken for a slip counts as weight."""
         order = "ORDER BY error IS NULL, header_weight + content_weight + 2 * error, identity DESC"
         return [
             _row(row) for row in self._run(f"SELECT {_ROW} {_KEPT} {order}", (self.user, label))
@@ -331,17 +340,6 @@ class Ledger:
             "UPDATE messages SET header_in_table = header_weight,"
             f" content_in_table = content_weight WHERE {_AHEAD}"
         )
-
-    def _insert(self, identity: bytes, entry: Entry, size: int, error: int | None) -> int:
-        label, inferred, version, contacts = entry
-        cursor = self._run(
-            "INSERT INTO messages (user, identity, label, inferred, tokenizer_version, learned_at,"
-            " size, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (self.user, identity, label, inferred, version, int(time.time()), size, error),
-        )
-        row_id = int(cursor.lastrowid or 0)
-        self.add_contacts(row_id, contacts)
-        return row_id
 
     def _ids(self, label: Label, clauses: str, *values: int) -> list[int]:
         rows = self._run(f"SELECT id {_KEPT} {clauses}", (self.user, label, *values))

@@ -5,34 +5,33 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Annotated, BinaryIO, Self
+from typing import Annotated, Any, BinaryIO, get_type_hints
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
 from spamfilter.bayes.counts import SLOTS
-from spamfilter.bayes.guard import CHECKS
 from spamfilter.bayes.layer import Layer
+from spamfilter.bayes.tuning import GUARD_CHECKS, MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import ModelFormatError
 from spamfilter.mail.identity import IDENTITY_BYTES
 from spamfilter.store import journal
 from spamfilter.store.ledger import HASH_TYPE
-from spamfilter.store.limits import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
-from spamfilter.store.transfer import Record
+from spamfilter.store.records import COLUMNS, MAX_COUNT, MAX_UNIX_TIME, Record
 
 VERSION = 2
 """Format 1 lacks the fields that have defaults here, and the IMAP journal."""
 MAX_LINE_BYTES = 1 << 24
 """A user's layer, the longest line, has under half of this."""
-MAX_COUNT = 1 << 29
-"""Far above any real count, and safe to add to in 32 bits."""
+MAX_FEATURE_BYTES = 1 << 20
 
-_CONTACT_TYPE = "<i8"
+_Contact = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
 _Amount = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 _Score = Annotated[float, Meta(ge=-1e6, le=1e6)]
-_Time = Annotated[int, Meta(ge=0, le=1 << 35)]
+_Bars = Annotated[list[_Score], Meta(min_length=len(GUARD_CHECKS), max_length=len(GUARD_CHECKS))]
+_Time = Annotated[int, Meta(ge=0, le=MAX_UNIX_TIME)]
 
 
 class _Line(msgspec.Struct, tag=str.lower, forbid_unknown_fields=True):
@@ -45,38 +44,34 @@ class Header(msgspec.Struct, tag="spamfilter-export"):
     version: int
 
 
-class Message(_Line):
-    """A learned message, with the fields of a `transfer.Record`."""
+def _field(name: str) -> tuple[str, Any] | tuple[str, Any, Any]:
+    """Describe a field of `Record` to msgspec, with the values that an import accepts."""
+    kind = get_type_hints(Record)[name]
+    if name in COLUMNS and (maximum := COLUMNS[name].maximum):
+        number = Annotated[int, Meta(ge=0, le=maximum)]
+        kind = number if kind is int else number | None
+    return (name, list[_Contact], []) if name == "contacts" else (name, kind)
 
-    user: bytes
-    identity: Annotated[bytes, Meta(min_length=IDENTITY_BYTES, max_length=IDENTITY_BYTES)]
-    label: Label
-    inferred: Annotated[int, Meta(ge=0, le=1)]
-    tokenizer_version: _Amount
-    learned_at: _Time
-    error: _Amount | None
-    header_weight: _Amount
-    content_weight: _Amount
-    features: Annotated[bytes, Meta(max_length=1 << 20)]
-    contacts: Annotated[bytes, Meta(max_length=1 << 20)] = b""
 
-    @classmethod
-    def of(cls, record: Record) -> Self:
-        """Write a record as a line."""
-        fields = record._asdict()
-        fields["contacts"] = np.array(record.contacts, _CONTACT_TYPE).tobytes()
-        return cls(**fields)
+_RecordLine: Any = msgspec.defstruct("Record", map(_field, Record._fields), bases=(_Line,))
+
+
+class Message(_RecordLine):  # type: ignore[misc]
+    """A learned message, with the fields of a `Record`."""
 
     def record(self) -> Record:
         """Read the line as a record."""
-        contacts = np.frombuffer(self.contacts, _CONTACT_TYPE).tolist()
-        return Record(**msgspec.structs.asdict(self) | {"contacts": contacts})
+        return Record._make(msgspec.structs.astuple(self))
 
     def __post_init__(self) -> None:
+        if len(self.identity) != IDENTITY_BYTES:
+            raise ValueError("an identity of the wrong length")
+        if self.features is None or len(self.features) > MAX_FEATURE_BYTES:
+            raise ValueError("features missing, or too many")
         hashes = np.frombuffer(self.features, HASH_TYPE)
         if (hashes[1:] <= hashes[:-1]).any():
             raise ValueError("features out of order")
-        if len(np.frombuffer(self.contacts, _CONTACT_TYPE)) and self.label is Label.SPAM:
+        if self.contacts and self.label == Label.SPAM:
             raise ValueError("a spam with contacts")
         may_weigh = self.features and not self.user and self.error is not None
         if (self.header_weight or self.content_weight) and not may_weigh:
@@ -94,9 +89,7 @@ class Summary(_Line):
     max_megabytes: Annotated[int, Meta(ge=MIN_MAX_MEGABYTES, le=MAX_MAX_MEGABYTES)]
     pruned_at: _Time | None
     layer: bytes
-    bars: Annotated[list[_Score], Meta(min_length=len(CHECKS), max_length=len(CHECKS))] | None = (
-        None
-    )
+    bars: _Bars | None = None
     unmeasured: _Amount = 0
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from psycopg.errors import LockNotAvailable
 from spamfilter.errors import ModelBusyError, ModelFormatError, ModelUnavailableError, SettingsError
 from spamfilter.store.connection import Connection
 from spamfilter.store.database import FORMAT_VERSION
-from spamfilter.store.transfer import FACTS, Record
+from spamfilter.store.records import COLUMNS, Record
 
 Message = tuple[bytes, bytes, Record | None]
 """A user, an identity, and the message unless it was deleted."""
@@ -51,10 +51,8 @@ CREATE TABLE IF NOT EXISTS spamfilter_commits (
     made_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE TABLE IF NOT EXISTS spamfilter_messages (
-    user_name bytea, identity bytea,
-    label text, -- NULL once deleted
-    inferred integer, tokenizer_version integer, learned_at bigint,
-    error integer, header_weight integer, content_weight integer,
+    user_name bytea, identity bytea, -- with a label of NULL once deleted
+    {", ".join(f"{name} {column.postgres}" for name, column in COLUMNS.items())},
     features bytea,
     revision bigint NOT NULL,
     features_revision bigint NOT NULL,
@@ -92,7 +90,6 @@ WITH expired AS (
 DELETE FROM spamfilter_messages
 WHERE label IS NULL AND revision <= (SELECT max(revision) FROM expired)
 """
-_FACTS_OF_FORMAT_1 = FACTS[: FACTS.index("contacts")]
 _REFIT_LOCK = "'spamfilter_commits'::regclass::oid::bigint"
 
 
@@ -176,8 +173,8 @@ class Database:
         """Yield the messages that changed after a revision, without features that did not."""
         contacts = "contacts" if self._has_contacts else "'{}'::bigint[]"
         query = (
-            f"SELECT user_name, identity, {', '.join(_FACTS_OF_FORMAT_1)}, {contacts},"
-            " CASE WHEN features_revision > %(since)s THEN features END"
+            f"SELECT user_name, identity, {', '.join(COLUMNS)},"
+            f" CASE WHEN features_revision > %(since)s THEN features END, {contacts}"
             " FROM spamfilter_messages WHERE revision > %(since)s"
         )
         with self._open().cursor("changes", binary=True) as cursor:
@@ -199,7 +196,7 @@ class Database:
             " FROM spamfilter_commits RETURNING revision",
             (token, FORMAT_VERSION),
         )
-        facts = FACTS if self._has_contacts else _FACTS_OF_FORMAT_1
+        facts = (*COLUMNS, "contacts") if self._has_contacts else tuple(COLUMNS)
         statement = _PUT_MESSAGE.format(
             names=", ".join(facts),
             places=", ".join(["%s"] * len(facts)),

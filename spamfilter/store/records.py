@@ -1,12 +1,12 @@
-"""What the ledger holds, and what teaching a message does to its entry."""
+"""What the ledger holds: a record of each message, and a summary for the site and each user."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from spamfilter.bayes import tuning
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import TOKENIZER_VERSION
-from spamfilter.store.limits import DEFAULT_MAX_MEGABYTES
 
 SITE = b""
 """The user name of the site's own model."""
@@ -14,18 +14,48 @@ ROW_BYTES, FEATURES_ROW_BYTES = 200, 1_800
 """What a message takes of the file, and what its features take beyond their size: at most."""
 CONTACTS_BYTES = 200
 """What the contacts of a sent message take, with three recipients."""
+MAX_COUNT = 1 << 29
+"""Far above any real count, and safe to add to in 32 bits."""
+MAX_UNIX_TIME = 1 << 35
 
 
-class Lesson(NamedTuple):
-    """A message to learn."""
+class Column(NamedTuple):
+    """How each store keeps one field of a `Record`."""
 
-    raw: bytes
-    label: str
-    """`"ham"` or `"spam"`."""
-    inferred: bool = False
-    """The label is a guess, such as from a folder's name, and yields to one that the user gave."""
-    sent: bool = False
-    """The user sent this ham, so its recipients and the answers to it are never called spam."""
+    sqlite: str
+    postgres: str = "integer"
+    maximum: int | None = MAX_COUNT
+    """An import refuses a number that is above this, or negative."""
+
+
+class Record(NamedTuple):
+    """The ledger's row: all that is true of a learned message on every host.
+
+    The SQLite table, the PostgreSQL table and the line of an export are all derived from it.
+    """
+
+    user: bytes
+    identity: bytes
+    label: Annotated[Label, Column("TEXT NOT NULL CHECK (label IN ('ham', 'spam'))", "text", None)]
+    inferred: Annotated[int, Column("INTEGER NOT NULL", maximum=1)]
+    tokenizer_version: Annotated[int, Column("INTEGER NOT NULL")]
+    learned_at: Annotated[int, Column("INTEGER NOT NULL", "bigint", MAX_UNIX_TIME)]
+    """Unix time."""
+    error: Annotated[int | None, Column("INTEGER")]
+    """The model's error on it, in the unit of the counts. None until it has been weighed."""
+    header_weight: Annotated[int, Column("INTEGER NOT NULL DEFAULT 0")]
+    content_weight: Annotated[int, Column("INTEGER NOT NULL DEFAULT 0")]
+    features: bytes | None
+    """Empty once pruned. None in a change that leaves them as they are."""
+    contacts: Sequence[int] = ()
+
+
+COLUMNS: dict[str, Column] = {
+    name: hint.__metadata__[0]
+    for name, hint in Record.__annotations__.items()
+    if hasattr(hint, "__metadata__")
+}
+"""The fields between the key and the features, which are a plain column in every store."""
 
 
 class Entry(NamedTuple):
@@ -37,31 +67,6 @@ class Entry(NamedTuple):
     tokenizer_version: int = TOKENIZER_VERSION
     contacts: frozenset[int] = frozenset()
     """Only ham that the user sent has any: see `mail.contacts`."""
-
-
-class Outcome(StrEnum):
-    """What teaching one message did."""
-
-    LEARNED = "learned"
-    RELABELLED = "relabelled"
-    KNOWN = "known"
-    OUTRANKED = "outranked"
-    """The user's own label stands against an inferred one."""
-    CONFLICT = "conflict"
-    """The same run gave the message both labels; it is kept as spam."""
-
-
-def revise(old: Entry | None, taught: Entry) -> tuple[Outcome, Entry]:
-    """Return the outcome of teaching a message, and its entry afterwards."""
-    if old is None:
-        return Outcome.LEARNED, taught
-    if old.label is taught.label:
-        return Outcome.KNOWN, taught._replace(
-            inferred=old.inferred and taught.inferred, contacts=old.contacts | taught.contacts
-        )
-    if taught.inferred and not old.inferred:
-        return Outcome.OUTRANKED, old
-    return Outcome.RELABELLED, taught
 
 
 def _none_of_each() -> dict[Label, int]:
@@ -90,7 +95,7 @@ class State:
     """The guard's. None in format 1, and for a user whom the site's serve."""
     unmeasured: int = 0
     """Messages learned or removed since the bars were measured."""
-    max_megabytes: int = DEFAULT_MAX_MEGABYTES
+    max_megabytes: int = tuning.DEFAULT_MAX_MEGABYTES
     pruned_at: int | None = None
     """Unix time."""
     stamp: str = ""

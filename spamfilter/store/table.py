@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from spamfilter.bayes.counts import SLOTS, Counts, Table
+from spamfilter.durability import replacing
 from spamfilter.store.ledger import TABLE_NOTE, Ledger, Weighted
 
 TABLE_BYTES = SLOTS * 2 * np.int32().nbytes
@@ -98,14 +99,5 @@ def _map(path: Path) -> Table | None:
 
 
 def _write(path: Path, table: Table) -> None:
-    """Store a table durably, closed to other users."""
-    draft = path.with_suffix(f".{os.urandom(4).hex()}.draft")
-    try:
-        draft.touch(mode=0o600, exist_ok=False)
-        with draft.open("wb") as file:
-            file.write(table.data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(table.data)

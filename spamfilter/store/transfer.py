@@ -2,40 +2,21 @@
 
 import sqlite3
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spamfilter.bayes.copies import sketch
 from spamfilter.store.ledger import CONTACTS, HASH_TYPE, MESSAGE_TABLES, Ledger, contacts_in
+from spamfilter.store.records import COLUMNS, Record
 
-
-class Record(NamedTuple):
-    """All that is true of a learned message on every host."""
-
-    user: bytes
-    identity: bytes
-    label: str
-    inferred: int
-    tokenizer_version: int
-    learned_at: int
-    error: int | None
-    header_weight: int
-    content_weight: int
-    contacts: list[int]
-    features: bytes | None
-    """Empty once pruned. None leaves them as they are."""
-
-
-FACTS = Record._fields[2:-1]
-"""What is sent again with every change to a message."""
-_COLUMNS = ", ".join(FACTS[:-1])  # the contacts have a table of their own
+_COLUMNS = ", ".join(COLUMNS)
 
 
 def records(connection: sqlite3.Connection) -> Iterator[Record]:
     """Yield every message, in an order that is the same on every host."""
     query = (
-        f"SELECT user, identity, {_COLUMNS}, {CONTACTS}, coalesce(hashes, x'')"
+        f"SELECT user, identity, {_COLUMNS}, coalesce(hashes, x''), {CONTACTS}"
         " FROM messages LEFT JOIN features USING (id) ORDER BY user, identity"
     )
     return map(_record, connection.execute(query))
@@ -47,7 +28,7 @@ def record(
     """Read one message, with its features if `whole`."""
     features = "coalesce((SELECT hashes FROM features WHERE id = messages.id), x'')"
     query = (
-        f"SELECT user, identity, {_COLUMNS}, {CONTACTS}, {features if whole else 'NULL'}"
+        f"SELECT user, identity, {_COLUMNS}, {features if whole else 'NULL'}, {CONTACTS}"
         " FROM messages WHERE user = ? AND identity = ?"
     )
     row = connection.execute(query, (user, identity)).fetchone()
@@ -55,28 +36,21 @@ def record(
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    return Record._make((*row[:-2], contacts_in(row[-2]), row[-1]))
+    return Record._make((*row[:-1], contacts_in(row[-1])))
 
 
 def put(connection: sqlite3.Connection, new: Record) -> None:
     """Add a message or, without features, change it. The summaries are the caller's job."""
-    user, identity, *facts, contacts, features = new
+    user, identity, *values, features, contacts = new
     ledger = Ledger(connection, user)
-    places = ", ".join("?" * len(facts))
-    if features is None:
-        query = f"UPDATE messages SET ({_COLUMNS}) = ({places}) WHERE user = ? AND identity = ?"
-        connection.execute(query, (*facts, user, identity))
-        if contacts and (row := ledger.find(identity)):
-            ledger.add_contacts(row.id, contacts)
+    if features is not None:
+        ledger.insert(new, features and sketch(np.frombuffer(features, HASH_TYPE)))
         return
-    row_id = connection.execute(
-        f"INSERT INTO messages (user, identity, size, {_COLUMNS}) VALUES (?, ?, ?, {places})",
-        (user, identity, len(features), *facts),
-    ).lastrowid
-    ledger.add_contacts(row_id or 0, contacts)
-    if features:
-        summary = sketch(np.frombuffer(features, HASH_TYPE))
-        connection.execute("INSERT INTO features VALUES (?, ?, ?)", (row_id, summary, features))
+    places = ", ".join("?" * len(values))
+    query = f"UPDATE messages SET ({_COLUMNS}) = ({places}) WHERE user = ? AND identity = ?"
+    connection.execute(query, (*values, user, identity))
+    if contacts and (row := ledger.find(identity)):
+        ledger.add_contacts(row.id, contacts)
 
 
 def drop(connection: sqlite3.Connection, user: bytes, identity: bytes) -> bool:

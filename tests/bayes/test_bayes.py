@@ -17,7 +17,7 @@ def test_evidence_is_a_sum_of_smoothed_log_likelihood_ratios():
     counts.add(np.array([1, 2], np.uint32), Label.SPAM, 3 * UNIT)
     counts.add(np.array([2, 3], np.uint32), Label.HAM, 1 * UNIT)
     first, second, unseen = 3.4 / 0.4, 3.4 / 1.4, 1
-    assert counts.evidence(np.array([1, 2, 9], np.uint32)) == pytest.approx(
+    assert counts.evidence(np.array([1, 2, 9], np.uint32)).sum() == pytest.approx(
         math.log(first * second * unseen)
     )
 

@@ -2,8 +2,8 @@ import pytest
 from support import assert_counts_equal_ledger, called_spam, mails, report, spamfilter, teach
 
 from spamfilter import Cutoffs, Filter, SettingsError
+from spamfilter.bayes import tuning
 from spamfilter.mail.identity import identify
-from spamfilter.store import update
 
 HAM, SPAM = mails("ham", 900), mails("spam", 900)
 NEW_HAM, NEW_SPAM = mails("ham", 200, first=5000), mails("spam", 200, first=5000)
@@ -48,7 +48,7 @@ def test_one_class_cannot_crowd_the_other_out(location):
 
 
 def test_a_lower_cap_shrinks_the_model_and_identities_are_bounded_too(location, monkeypatch):
-    monkeypatch.setattr(update, "MAX_IDENTITY_SHARE", 0.005)
+    monkeypatch.setattr(tuning, "MAX_IDENTITY_SHARE", 0.005)
     with Filter(location) as model:
         teach(model, ham=HAM, spam=SPAM)
         assert on_disk(model) > 25_000_000
@@ -104,7 +104,7 @@ def test_a_random_sample_outlives_a_flood_of_hard_mail(location):
 
 
 def test_a_long_run_records_easy_mail_at_the_cap_without_its_features(store, monkeypatch):
-    monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 50)
+    monkeypatch.setattr("spamfilter.model.learning.COMMIT_MESSAGES", 50)
     bodies = [raw.partition(b"\n\n")[2] for raw in HAM]
     later = [b"".join(bodies[start : start + 8]) for start in range(120)]
     with Filter(store, max_megabytes=25) as model:

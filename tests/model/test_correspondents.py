@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support import called_spam, mails, teach
 
 from spamfilter import Cutoffs, Filter, Lesson
+from spamfilter.bayes import tuning
 from spamfilter.mail import contacts
-from spamfilter.store import users
 
 SPAM = mails("spam", 150)
 SENT = (
@@ -159,7 +159,7 @@ def test_a_message_that_was_taught_as_spam_stays_spam(location):
 
 
 def test_a_users_correspondents_are_their_own_and_outlive_pruning(location, monkeypatch):
-    monkeypatch.setattr(users, "ROOM_BYTES", 20_000)
+    monkeypatch.setattr(tuning, "LAYER_BYTES", 20_000)
     with trained(location) as model:
         pat = model.for_user("pat")
         teach_sent(pat, *(SENT.replace(b"Ann@", b"ann%d@" % number) for number in range(100)))

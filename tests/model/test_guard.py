@@ -11,9 +11,9 @@ from imitations import BANNER, COLLEAGUE, NOTES, PITCHES, cases, cloned, deliver
 from support import DATA, called_spam, mails, results, sql, teach
 
 from spamfilter import Filter
-from spamfilter.bayes import guard
+from spamfilter.bayes import guard, tuning
 from spamfilter.features.tokenizer import tokenize
-from spamfilter.store.reference import load_reference
+from spamfilter.store.shipped import load_reference
 
 REFERENCE = sorted((DATA / "reference").glob("*.eml"))
 UNFAMILIAR = [path.read_bytes() for path in sorted((DATA / "ham").iterdir())]
@@ -49,7 +49,7 @@ def test_unfamiliar_ham_is_not_spam(location, user, starter):
 
 
 def test_the_counts_alone_would_junk_it(location, monkeypatch):
-    monkeypatch.setattr(guard, "HELD_LOG_ODDS", 100.0)
+    monkeypatch.setattr(tuning, "HELD_LOG_ODDS", 100.0)
     with Filter(location) as model:
         teach(model, ham=mails("ham", 300), spam=BULK_SPAM[:300])
         assert called_spam(model, UNFAMILIAR) > 10
@@ -70,7 +70,7 @@ def test_explain_names_the_guard_and_a_lesson_outranks_it(location):
         held = max(UNFAMILIAR, key=lambda raw: model._judge().scorer.counts.score(*tokenize([raw])))
         explanation = model.explain(held)
         assert explanation.result.verdict == "unsure"
-        assert explanation.clues[0].name[1:-1] in [check.reason for check in guard.CHECKS]
+        assert explanation.clues[0].name[1:-1] in guard.REASONS
         model.learn(held, "spam")
         assert called_spam(model, [held, redelivered(held)]) == 2
         assert called_spam(model, BULK_SPAM[:300]) == 300
@@ -101,7 +101,7 @@ def test_a_few_ham_beside_many_missed_spam_raise_the_bars(location, monkeypatch)
             return np.array(model._judge().scorer.bars)
 
     cautious = bars("cautious")
-    monkeypatch.setattr(guard, "YOUTH_CAUTION", 0)
+    monkeypatch.setattr(tuning, "YOUTH_CAUTION", 0)
     assert (cautious > bars("bold") + 0.2).all()
 
 

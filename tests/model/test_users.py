@@ -2,7 +2,7 @@ import pytest
 from support import called_spam, mails, report, results, spamfilter, teach
 
 from spamfilter import Filter
-from spamfilter.store import users
+from spamfilter.bayes import tuning
 
 NEW_HAM, NEW_SPAM = mails("ham", 150, first=1000), mails("spam", 50, first=1000)
 
@@ -65,7 +65,7 @@ def test_a_user_who_teaches_both_classes_needs_no_site(location):
 
 
 def test_a_layer_is_bounded(site, monkeypatch):
-    monkeypatch.setattr(users, "ROOM_BYTES", 100_000)
+    monkeypatch.setattr(tuning, "LAYER_BYTES", 100_000)
     pat = site.for_user("pat")
     teach(pat, spam=[*NEW_SPAM, NEW_HAM[0]])
     assert 20 < pat.status().pruned["spam"] < 50
@@ -82,7 +82,7 @@ def test_a_name_is_only_a_name(tmp_path, name):
 
 
 def test_a_correction_of_the_layers_own_mistake_outlives_pruning(location, monkeypatch):
-    monkeypatch.setattr(users, "ROOM_BYTES", 600_000)
+    monkeypatch.setattr(tuning, "LAYER_BYTES", 600_000)
     with Filter(location, starter=False) as model:
         pat = model.for_user("pat")
         teach(pat, ham=mails("ham", 100), spam=mails("spam", 100))

@@ -16,8 +16,8 @@ from servers.wire import NEGOTIATION, milter_message, packets, request
 from support import DATA, assert_one_line_error, mails, spamfilter, teach, write
 
 from spamfilter import Filter, Lesson
-from spamfilter.bayes.classifier import TRUSTED_MESSAGES
-from spamfilter.learning import COMMIT_MESSAGES
+from spamfilter.bayes.tuning import TRUSTED_MESSAGES
+from spamfilter.model.learning import COMMIT_MESSAGES
 from spamfilter.server.event_log import EventLog
 from spamfilter.server.events import Scan
 from spamfilter.server.handler import RequestHandler

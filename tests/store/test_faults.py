@@ -23,7 +23,8 @@ from support import (
 )
 
 from spamfilter import Filter, Lesson
-from spamfilter.store import balance, table, wal
+from spamfilter.model import weighing
+from spamfilter.store import table, wal
 from spamfilter.store.ledger import Ledger
 
 HAM, SPAM = mails("ham", 90), mails("spam", 90)
@@ -66,7 +67,7 @@ def child():
         (Ledger, "insert", 70),
         (Ledger, "save_state", 2),
         (wal, "empty", 2),
-        (balance, "refit", 1),
+        (weighing, "refit", 1),
         (Ledger, "replace_weighings", 1),
         (table, "_write", 1),
         (Ledger, "mark_table_written", 1),
@@ -81,7 +82,7 @@ def test_a_rerun_finishes_after_a_kill(store, begun, finished, monkeypatch, owne
             os.kill(os.getpid(), signal.SIGKILL)
         return result
 
-    monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 50)
+    monkeypatch.setattr("spamfilter.model.learning.COMMIT_MESSAGES", 50)
     with child() as wait:
         if not wait:
             monkeypatch.setattr(owner, step, then_killed)

@@ -13,7 +13,7 @@ from servers.postgres import PASSWORD
 from support import assert_one_line_error, mails, report, results, spamfilter, teach
 
 from spamfilter import Filter, ModelError
-from spamfilter.store import balance
+from spamfilter.model import weighing
 
 HAM, SPAM = mails("ham", 60), mails("spam", 60)
 PROBES = mails("ham", 5, first=100) + mails("spam", 5, first=100)
@@ -98,7 +98,7 @@ def test_a_writer_that_begins_first_and_is_slow_is_not_skipped(hosts, url):
 
 def test_one_host_refits_while_another_learns(hosts, monkeypatch):
     one, two = hosts
-    refit, refits = balance.refit, []
+    refit, refits = weighing.refit, []
 
     def refit_while_two_learns(ledger):
         refits.append(ledger)
@@ -109,7 +109,7 @@ def test_one_host_refits_while_another_learns(hosts, monkeypatch):
             assert two.classify(PROBES[0]).verdict == "spam"
         return refit(ledger)
 
-    monkeypatch.setattr(balance, "refit", refit_while_two_learns)
+    monkeypatch.setattr(weighing, "refit", refit_while_two_learns)
     teach(one, spam=mails("spam", 40, first=200))
     assert_identical(one, two)
     assert two.status().messages == {"ham": 60, "spam": 101}

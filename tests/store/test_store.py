@@ -10,7 +10,8 @@ from support import assert_counts_equal_ledger, mails, results, sql, teach
 from spamfilter import Filter, Lesson, ModelError, NotMailError
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail.identity import identify
-from spamfilter.store import balance, table
+from spamfilter.model import weighing
+from spamfilter.store import table
 
 HAM, SPAM = mails("ham", 60), mails("spam", 60)
 PROBES = mails("ham", 5, first=100) + mails("spam", 5, first=100)
@@ -67,16 +68,16 @@ def test_forgetting_leaves_no_trace_in_the_scores(trained):
 
 
 def test_others_learn_during_a_refit(trained, store, monkeypatch):
-    refit = balance.refit
+    refit = weighing.refit
 
     def refit_while_another_learns(ledger):
-        monkeypatch.setattr(balance, "refit", refit)
+        monkeypatch.setattr(weighing, "refit", refit)
         with Filter(store) as other:
             other.learn(PROBES[0], "spam")
             assert other.classify(PROBES[0]).verdict == "spam"
         return refit(ledger)
 
-    monkeypatch.setattr(balance, "refit", refit_while_another_learns)
+    monkeypatch.setattr(weighing, "refit", refit_while_another_learns)
     teach(trained, spam=mails("spam", 40, first=200))
     assert trained.status().messages == {"ham": 60, "spam": 101}
     assert not trained.status().refit_due
@@ -144,7 +145,7 @@ def test_a_run_that_learns_nothing_finishes_an_interrupted_one(trained, tmp_path
         yield from ((None, Lesson(raw, "spam")) for raw in SPAM)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("spamfilter.learning.COMMIT_MESSAGES", 60)
+    monkeypatch.setattr("spamfilter.model.learning.COMMIT_MESSAGES", 60)
     monkeypatch.setattr("spamfilter.parallel.BATCH_MESSAGES", 10)
     with Filter(tmp_path / "interrupted") as model:
         with pytest.raises(KeyboardInterrupt):

@@ -10,7 +10,7 @@ from servers.postgres import PASSWORD
 from support import COMMAND, PROJECT, assert_counts_equal_ledger, sql
 
 from spamfilter import Filter, Lesson, ModelError
-from spamfilter.store.correspondents import WROTE_TO_SENDER
+from spamfilter.model.correspondents import WROTE_TO_SENDER
 
 SENT = b"From: me@example.org\nTo: ann@friend.example\nMessage-ID: <1@example.org>\n\nHello\n"
 

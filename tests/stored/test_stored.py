@@ -9,7 +9,7 @@ import pytest
 from support import assert_counts_equal_ledger, spamfilter
 
 from spamfilter import Filter
-from spamfilter.bayes.calibration import SLOPE
+from spamfilter.bayes.tuning import SLOPE
 from spamfilter.imap.decisions import Location, Record, State, key_of
 from spamfilter.imap.journal import WATCH, Cursor, Journal
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from spamfilter.api import Filter, Lesson
-from spamfilter.bayes.classifier import TRUSTED_MESSAGES
+from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.cli.bogo import output
 from spamfilter.cli.bogo.options import EXIT_FAILURE, HELP, Options, parse

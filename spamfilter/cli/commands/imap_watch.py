@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spamfilter.api import Outcome
-from spamfilter.bayes.classifier import TRUSTED_MESSAGES
+from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Result
 from spamfilter.cli.options import (
     ACCOUNT,

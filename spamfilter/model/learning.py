@@ -6,45 +6,44 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
+from spamfilter.bayes import tuning
 from spamfilter.bayes.copies import sketch
 from spamfilter.bayes.verdict import Label, Result
 from spamfilter.errors import NotMailError
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail.identity import identify
+from spamfilter.model.lessons import Lesson, Outcome, revise
+from spamfilter.model.site import SiteModel
 from spamfilter.parallel import in_batches, map_messages
 from spamfilter.store.ledger import Row
-from spamfilter.store.model import Model
-from spamfilter.store.records import Entry, Lesson, Outcome, revise
+from spamfilter.store.records import Entry
 
 if TYPE_CHECKING:
-    from spamfilter.store.users import UserModel
+    from spamfilter.model.users import UserModel
 
 Tag = TypeVar("Tag")
-News = Iterable[tuple[tuple[bytes, Entry], bytes]]
-"""Messages, each with its identity and how it is taught."""
+Changes = Iterable[tuple[tuple[bytes, Entry], bytes]]
+"""The messages that a run must record, each after its identity and how it is taught."""
 
 COMMIT_MESSAGES = 1_000
 """Bulk training commits this many at a time: all that a killed run can have to repeat."""
-RECHECKED_MESSAGES = 200
-"""So many pruned messages of a run are learned anew if their verdict is wrong. A rerun of a whole
-archive skips the rest."""
 
 
-class Sifter(Generic[Tag]):
-    """Finds the outcome of each lesson of one run, and changes nothing."""
+class Triage(Generic[Tag]):
+    """Compares the lessons of one run with the ledger, and with each other. It only reads."""
 
     def __init__(
         self,
-        model: "Model | UserModel",
+        model: "SiteModel | UserModel",
         classify: Callable[[bytes], Result],
         report: Callable[[Tag, Outcome], object],
     ) -> None:
         self._model, self._classify, self._report = model, classify, report
         self._this_run: dict[bytes, tuple[Entry, Entry]] = {}
         """How each message was last taught, and its entry afterwards."""
-        self._rechecks_left = RECHECKED_MESSAGES
+        self._rechecks_left = tuning.RECHECKED_MESSAGES
 
-    def news(self, lessons: Iterable[tuple[Tag, Lesson]]) -> News:
+    def changes(self, lessons: Iterable[tuple[Tag, Lesson]]) -> Changes:
         """Report each lesson's outcome, and pass on only those that change the ledger."""
         for tags, raws in in_batches(_checked(lessons)):
             identities = list(map(identify, raws))
@@ -52,7 +51,7 @@ class Sifter(Generic[Tag]):
             for (tag, taught), identity, raw in zip(tags, identities, raws, strict=True):
                 earlier, old = self._this_run.get(identity) or (None, None)
                 if not earlier and identity in rows:
-                    old = self._standing(rows[identity], taught, raw)
+                    old = self._entry_unless_lapsed(rows[identity], taught, raw)
                 outcome, entry = revise(old, taught)
                 settled = taught
                 if (
@@ -67,8 +66,8 @@ class Sifter(Generic[Tag]):
                 if entry != old:
                     yield (identity, settled), raw
 
-    def _standing(self, row: Row, taught: Entry, raw: bytes) -> Entry | None:
-        """Nothing is left of a pruned message that could hold it to its label, so check that."""
+    def _entry_unless_lapsed(self, row: Row, taught: Entry, raw: bytes) -> Entry | None:
+        """Return a row's entry, or None for a pruned message that the model now gets wrong."""
         may_have_slipped = not row.size and row.entry.label is taught.label and not taught.inferred
         if may_have_slipped and self._rechecks_left:
             self._rechecks_left -= 1
@@ -77,19 +76,19 @@ class Sifter(Generic[Tag]):
         return row.entry
 
 
-def commit(model: "Model | UserModel", news: News, jobs: int) -> None:
+def commit(model: "SiteModel | UserModel", changes: Changes, jobs: int) -> None:
     """Tokenize messages in `jobs` processes, and learn them. Durable on return."""
-    digested = map_messages(_digest, news, jobs)
+    tokenized = map_messages(_features_and_sketches, changes, jobs)
     is_last = False
     while not is_last:
-        chunk = list(islice(digested, COMMIT_MESSAGES))
+        chunk = list(islice(tokenized, COMMIT_MESSAGES))
         is_last = len(chunk) < COMMIT_MESSAGES
-        with model.update(settle=is_last) as update:
+        with model.update(is_last=is_last) as update:
             for (identity, entry), (hashes, summary) in chunk:
                 update.learn(identity, entry, np.frombuffer(hashes, np.uint32), summary)
 
 
-def forget(model: "Model | UserModel", raws: Iterable[bytes]) -> int:
+def forget(model: "SiteModel | UserModel", raws: Iterable[bytes]) -> int:
     """Forget messages in one transaction, and count those that had been learned."""
     identities = list(map(identify, raws))
     model.folder.sync()
@@ -114,6 +113,6 @@ def _checked(lessons: Iterable[tuple[Tag, Lesson]]) -> Iterator[tuple[tuple[Tag,
         yield (tag, entry), raw
 
 
-def _digest(raws: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+def _features_and_sketches(raws: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
     # Bytes pass between processes several times as quickly as arrays.
     return [(features.tobytes(), sketch(features)) for features in tokenize(raws)]

@@ -7,8 +7,8 @@ from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 
 
-class Recount:
-    """Follows a ledger. New messages are added, and after a removal it starts again."""
+class TextbookCache:
+    """Keeps a textbook model equal to the ledger. After a removal it counts all messages again."""
 
     def __init__(self, folder: Folder, method: Method) -> None:
         self._folder = folder

@@ -3,53 +3,50 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from spamfilter.bayes import tuning
 from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.counts import Counts
 from spamfilter.bayes.guard import measure_bars
 from spamfilter.bayes.layer import Layer, LayeredCounts, Taught, UserClassifier, fit_layer
-from spamfilter.bayes.review import Judge
 from spamfilter.bayes.trainer import Weighing, interleave
 from spamfilter.bayes.verdict import Label
-from spamfilter.store.archive import LedgerArchive
-from spamfilter.store.balance import FEW_MESSAGES, PRUNED_TO
+from spamfilter.model.judge import Judge
+from spamfilter.model.pruning import SENT_BYTES, prune
+from spamfilter.model.site import SiteModel
+from spamfilter.model.taught import TaughtMail
+from spamfilter.model.update import Update
 from spamfilter.store.ledger import DamagedLedgerError, Ledger
-from spamfilter.store.model import Model
-from spamfilter.store.reference import load_reference
-from spamfilter.store.update import SENT_BYTES, Update
-
-ROOM_BYTES = 3_000_000
-"""For the features of one user's messages: about 250 of them."""
-ANCHORS = 300
-"""The site's messages of each class that a layer is fitted beside: half of them its hardest."""
+from spamfilter.store.shipped import load_reference
 
 
 class UserModel:
     """Reads a layer afresh for each use, so that users cost no memory."""
 
-    def __init__(self, site: Model, user: bytes) -> None:
+    def __init__(self, site: SiteModel, user: bytes) -> None:
         self.folder = site.folder
         self.user = user
         self._site = site
 
     def judge(self) -> Judge:
         """Return a judge for the latest commit."""
-        if unchanged := self._site.unchanged_for(self.user):
-            return Judge(unchanged, self._site.archives)
+        if cached := self._site.cached_for(self.user):
+            return self._site.judge_with(cached, self.user)
         with self.folder.reading(self.user) as ledger:
             site = self._site.classifier_in(ledger and Ledger(ledger.connection))
             if ledger is None or not any((own := ledger.state()).weighed.values()):
-                return Judge(site, self._site.archives)
+                return self._site.judge_with(site, self.user)
             try:
                 layer = Layer.from_bytes(ledger.layer())
             except ValueError as error:
                 raise DamagedLedgerError("a user's layer is unreadable") from error
-            return Judge(
+            return self._site.judge_with(
                 UserClassifier(site, layer, own.weighed, tuple(own.bars) if own.bars else None),
-                [*self._site.archives, LedgerArchive(self.folder, ledger, watches_all=True)],
+                self.user,
+                TaughtMail(self.folder, ledger, watches_all=True),
             )
 
     @contextmanager
-    def update(self, *, settle: bool = True, erase: bool = False) -> Iterator[Update]:  # noqa: ARG002
+    def update(self, *, is_last: bool = True, erase: bool = False) -> Iterator[Update]:  # noqa: ARG002
         """Change the layer: wholly and durably, or not at all. No message is left waiting."""
         with self.folder.writing(self.user, erase=erase) as ledger:
             update = _LayerUpdate(ledger, ledger.state())
@@ -63,12 +60,12 @@ class _LayerUpdate(Update):
         site_ledger = Ledger(self.ledger.connection)
         anchors = [
             (site_ledger.features(row_id), label)
-            for label in (Label.SPAM, Label.HAM)  # ham has the last word
+            for label in (Label.SPAM, Label.HAM)  # ham last, so that it is corrected last
             for row_id in _anchors(site_ledger, label)
         ]
         layer = self._fit(site, anchors)
-        if self.state.stored_bytes > ROOM_BYTES + self.state.sent * SENT_BYTES:
-            self._prune(PRUNED_TO * ROOM_BYTES, spared=self.state.sent)
+        if self.state.stored_bytes > tuning.LAYER_BYTES + self.state.sent * SENT_BYTES:
+            prune(self, tuning.PRUNED_TO_SHARE * tuning.LAYER_BYTES, spared_sent=self.state.sent)
             layer = self._fit(site, anchors)
         if any(self.state.messages.values()):
             self.ledger.save_state(self.state, layer.to_bytes())
@@ -83,10 +80,10 @@ class _LayerUpdate(Update):
         every.sort(key=lambda entry: entry[0] in new)
         own = [(ledger.features(row_id), label) for row_id, label in every]
         layer, weighings = fit_layer(site, own, anchors)
-        # What is taught a few at a time are corrections, which outrank all that came in bulk.
-        bonus = len(new) <= FEW_MESSAGES
+        # Pruning goes by these errors. Corrections get the upper half, so bulk mail goes first.
+        is_correction = len(new) <= tuning.FEW_MESSAGES
         ledger.add_weighings(
-            (row_id, Weighing(error and (error + bonus) / 2))
+            (row_id, Weighing(error and (error + is_correction) / 2))
             for (row_id, _), (error, _) in zip(every, weighings, strict=True)
             if row_id in new
         )
@@ -99,7 +96,7 @@ class _LayerUpdate(Update):
                 if label is Label.SPAM
             ]
             site_ledger = Ledger(ledger.connection)
-            spam += site_ledger.fair_sample(Label.SPAM, ANCHORS // 2)
+            spam += site_ledger.fair_sample(Label.SPAM, tuning.ANCHORS // 2)
             of_site = site_ledger.state().weighed
             messages = {label: of_site[label] + self.state.messages[label] for label in Label}
             counts = LayeredCounts(site, layer)
@@ -108,5 +105,5 @@ class _LayerUpdate(Update):
 
 
 def _anchors(site: Ledger, label: Label) -> list[int]:
-    hardest = site.hardest(label, ANCHORS // 2)
-    return list(dict.fromkeys(site.sample(label, ANCHORS // 2) + hardest))
+    hardest = site.hardest(label, tuning.ANCHORS // 2)
+    return list(dict.fromkeys(site.sample(label, tuning.ANCHORS // 2) + hardest))

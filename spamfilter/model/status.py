@@ -1,13 +1,12 @@
-"""Summarise a model, and check it against its ledger."""
+"""Summarise what a model has learned."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.verdict import Label
-from spamfilter.store import balance, database, revision, table
+from spamfilter.model import weighing
+from spamfilter.store import database, revision, table
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import State
@@ -64,7 +63,7 @@ def status(folder: Folder, user: bytes) -> Status:
             location=folder.path,
             messages=own.messages,
             own_share=trust({label: sum(s.weighed[label] for s in counted) for label in Label}),
-            refit_due=any(site.waiting.values()) or balance.refit_is_due(site),
+            refit_due=any(site.waiting.values()) or weighing.refit_is_due(site),
             size_bytes=size,
             max_size_bytes=site.max_megabytes * 1_000_000,
             pruned=own.pruned,
@@ -76,22 +75,3 @@ def status(folder: Folder, user: bytes) -> Status:
             sent=own.sent,
             revision=revision.of(ledger) if ledger else None,
         )
-
-
-def verify(folder: Folder) -> None:
-    """Raise `ModelFormatError` unless the file is sound and all sums equal their rows."""
-    with folder.reading() as ledger:
-        if ledger and (fault := _first_fault(folder.path, ledger)):
-            raise database.damaged(folder.path, fault)
-
-
-def _first_fault(path: Path, ledger: Ledger) -> str | None:
-    if fault := database.structural_fault(ledger.connection):
-        return fault
-    for user in ledger.users():
-        own = Ledger(ledger.connection, user)
-        if (state := own.state()) != own.tallied(state):
-            return "its summary differs from its messages"
-    if not np.array_equal(table.load_counts(path, ledger).table, table.sum_ledger(ledger).table):
-        return "its counts differ from its ledger"
-    return None

@@ -4,28 +4,27 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from weakref import WeakSet
 
-from spamfilter.bayes.classifier import Classifier, trust
+from spamfilter.bayes import tuning
+from spamfilter.bayes.classifier import Classifier, Scorer, trust
 from spamfilter.bayes.counts import Counts
 from spamfilter.bayes.guard import USUAL_BARS
-from spamfilter.bayes.review import Judge
 from spamfilter.bayes.verdict import Label
-from spamfilter.store import balance, table
-from spamfilter.store.archive import LedgerArchive
-from spamfilter.store.balance import SiteUpdate
+from spamfilter.model import correspondents, weighing
+from spamfilter.model.judge import Judge
+from spamfilter.model.taught import TaughtMail
+from spamfilter.model.weighing import SiteUpdate
+from spamfilter.store import table
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE, State
-from spamfilter.store.reference import load_reference
-from spamfilter.store.starter import load_starter
-
-HAM_FOR_SURE_SPAM = 50
-"""With less, calibration can leave even a spam without error unsure."""
+from spamfilter.store.shipped import load_reference, load_starter
 
 
-class Model:
-    """Follows the ledger, whoever changes it. Only `update` creates a model."""
+class SiteModel:
+    """Keeps the counts in memory equal to the ledger, whoever changes it."""
 
     user = SITE
 
@@ -33,49 +32,51 @@ class Model:
         self.folder = folder
         self._starter = starter
         self._max_megabytes = max_megabytes
-        self.has_contacts = False
+        self._has_contacts = False
         """Whether the site or any user had taught sent mail when a classifier was last made."""
         self._state = State()
         self._loaded: object = None
         self._counts: Counts | None = None
         self._classifier: Classifier | None = None
-        self.archives: list[LedgerArchive] = []
-        """The one that goes with the last classifier, if there is a ledger."""
+        self._taught: list[TaughtMail] = []
+        """Goes with the last classifier, and is empty while there is no ledger."""
         self._lent: WeakSet[Classifier] = WeakSet()
         """The classifiers that callers still hold. An update changes the counts in place unless one
-        of these has them, as copying them takes longer than most updates."""
+        of these has them, since copying 17 MB would double the time of a single lesson."""
 
     def judge(self) -> Judge:
         """Return a judge for the latest commit."""
-        return Judge(self.classifier(), self.archives)
+        return self.judge_with(self.classifier(), SITE)
+
+    def judge_with(self, scorer: Scorer, user: bytes, *own: TaughtMail) -> Judge:
+        """Return a judge with this scorer, the site's mail as of the last classifier, and more."""
+        spare = partial(correspondents.reason_to_spare, self.folder, user)
+        return Judge(scorer, [*self._taught, *own], spare if self._has_contacts else None)
 
     def classifier(self) -> Classifier:
         """Return a classifier for the latest commit. No later update changes it."""
-        if unchanged := self.unchanged_for(SITE):
-            return unchanged
+        if cached := self.cached_for(SITE):
+            return cached
         with self.folder.reading() as ledger:
             return self.classifier_in(ledger)
 
-    def unchanged_for(self, user: bytes) -> Classifier | None:
-        """Return the last classifier if it still serves this user, which one query can tell.
-
-        Our version is the site's, so it never equals that of a user who has a layer.
-        """
+    def cached_for(self, user: bytes) -> Classifier | None:
+        """Return the cached classifier, or None if the site has changed or the user has a layer."""
         if self._classifier and self._loaded == self.folder.version(user):
             return self._lend(self._classifier)
         return None
 
     def classifier_in(self, ledger: Ledger | None) -> Classifier:
-        """Do the same inside a transaction."""
+        """Return a classifier for the version that an open transaction sees."""
         counts = self._catch_up(ledger)
-        self.has_contacts = ledger is not None and ledger.has_contacts()
+        self._has_contacts = ledger is not None and ledger.has_contacts()
         if self._classifier is None:
             young = trust(self._state.weighed) < 1
-            of_all = young or self._state.weighed[Label.HAM] < HAM_FOR_SURE_SPAM
-            bars, self.archives = USUAL_BARS, []
+            of_all = young or self._state.weighed[Label.HAM] < tuning.YOUNG_HAM
+            bars, self._taught = USUAL_BARS, []
             if ledger:
-                bars = tuple(self._state.bars or balance.measure_bars(ledger, self._state, counts))
-                self.archives = [LedgerArchive(self.folder, ledger, watches_all=of_all)]
+                bars = tuple(self._state.bars or weighing.measure_bars(ledger, self._state, counts))
+                self._taught = [TaughtMail(self.folder, ledger, watches_all=of_all)]
             self._classifier = Classifier(
                 counts,
                 self._state.weighed,
@@ -92,15 +93,15 @@ class Model:
         return lent
 
     @contextmanager
-    def update(self, *, settle: bool = True, erase: bool = False) -> Iterator[SiteUpdate]:
+    def update(self, *, is_last: bool = True, erase: bool = False) -> Iterator[SiteUpdate]:
         """Change the model: wholly and durably, or not at all.
 
-        Without `settle`, new messages may wait for a later update to weigh them. With `erase`, no
-        file keeps a trace of what was deleted.
+        Unless it `is_last` of its run, new messages wait for a later update to weigh them. With
+        `erase`, no file keeps a trace of what was deleted. Only this creates a model.
         """
-        with self._updating(settle=settle, erase=erase) as update:
+        with self._updating(is_last=is_last, erase=erase) as update:
             yield update
-        if settle:
+        if is_last:
             self._refit_while_due(update.added)
 
     def store_cap(self) -> None:
@@ -114,34 +115,34 @@ class Model:
 
     def _refit_while_due(self, added: list[int]) -> None:
         """Refit outside the write lock, so that others go on learning."""
-        is_due = balance.refit_is_due(self._state)
+        is_due = weighing.refit_is_due(self._state)
         while is_due:
             # A few messages do without the refit of another process, and many wait for theirs.
-            with self.folder.refitting(wait=len(added) > balance.FEW_MESSAGES) as is_our_turn:
+            with self.folder.refitting(wait=len(added) > tuning.FEW_MESSAGES) as is_our_turn:
                 if not is_our_turn:
-                    with self._updating(settle=False, erase=False) as update:
+                    with self._updating(is_last=False, erase=False) as update:
                         update.weigh(added)
                     return
                 with self.folder.reading() as ledger:
                     refit = (
-                        ledger and balance.refit_is_due(ledger.state()) and balance.refit(ledger)
+                        ledger and weighing.refit_is_due(ledger.state()) and weighing.refit(ledger)
                     )
                 if refit:
-                    with self._updating(settle=True, erase=False) as update:
+                    with self._updating(is_last=True, erase=False) as update:
                         update.adopt(refit)
             # Others may have left a refit to us until just now.
             self.folder.sync()
             with self.folder.reading() as ledger:
-                is_due = ledger is not None and balance.refit_is_due(ledger.state())
+                is_due = ledger is not None and weighing.refit_is_due(ledger.state())
 
     @contextmanager
-    def _updating(self, *, settle: bool, erase: bool) -> Iterator[SiteUpdate]:
+    def _updating(self, *, is_last: bool, erase: bool) -> Iterator[SiteUpdate]:
         try:
             with self.folder.writing(erase=erase) as ledger:
                 if any(lent.counts is self._counts for lent in self._lent):
                     self._counts = None  # work on counts of our own
                 counts = self._catch_up(ledger)
-                update = SiteUpdate(ledger, self._state, counts, settle=settle)
+                update = SiteUpdate(ledger, self._state, counts, is_last=is_last)
                 self._state.max_megabytes = self._max_megabytes or self._state.max_megabytes
                 yield update
                 update.finish(erase=erase)

@@ -1,8 +1,6 @@
 """Find out whether a message comes from someone whom the user wrote to."""
 
 from spamfilter.bayes.verdict import Label
-from spamfilter.mail.contacts import claim_of
-from spamfilter.mail.identity import identify
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 
@@ -12,6 +10,9 @@ ANSWERS_SENT_MAIL = "answers a message that you sent"
 
 def reason_to_spare(folder: Folder, user: bytes, raw: bytes) -> str | None:
     """Say why a message must not be spam, by the sent mail of this user or of the site."""
+    from spamfilter.mail.contacts import claim_of  # noqa: PLC0415 - slow to load
+    from spamfilter.mail.identity import identify  # noqa: PLC0415
+
     claim = claim_of(raw)
     with folder.reading(user) as ledger:
         if claim is None or ledger is None:

@@ -1,0 +1,137 @@
+"""Give a message its final log-odds, by comparing it with taught mail where the counts may err.
+
+A report must convict the spam and its copies, and not the mail that the spam imitates. The counts
+can do neither alone: they half believe a surprising label, and they blame every feature of a spam
+that they missed. Most messages need no comparison, which can be told without reading the ledger.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from spamfilter.bayes import tuning
+from spamfilter.bayes.classifier import Assessment, Scorer
+from spamfilter.bayes.copies import Likeness, Probe
+from spamfilter.bayes.sources import Source, excess
+from spamfilter.bayes.verdict import Cutoffs, Label
+from spamfilter.features.tokenizer import Features
+from spamfilter.model.taught import TaughtMail
+
+
+class Judgement(NamedTuple):
+    """A message's final log-odds, and how far each named reason moved them from the scorer's."""
+
+    log_odds: float
+    reasons: dict[str, float]
+
+    def moved(self, log_odds: float, reason: str) -> "Judgement":
+        """Return the judgement after one more step."""
+        step = self.reasons.get(reason, 0) + log_odds - self.log_odds
+        return Judgement(log_odds, self.reasons | {reason: step})
+
+
+class Judge(NamedTuple):
+    """A scorer with the mail behind it."""
+
+    scorer: Scorer
+    taught: Sequence[TaughtMail] = ()
+    """The site's, and then a user's, which outranks it."""
+    reason_to_spare: Callable[[bytes], str | None] | None = None
+    """Tells why a message must not be spam. None while no sent mail has been taught."""
+
+    def quick_log_odds(self, features: Features, raw: bytes, cutoffs: Cutoffs) -> float | None:
+        """Return the final log-odds, or None if they need the ledger. Any process may call it."""
+        assessed = self.scorer.assess(features)
+        if self._needs_comparing(Probe(features, raw), assessed):
+            return None
+        may_be_spared = (
+            self.reason_to_spare and cutoffs.spared(assessed.log_odds) < assessed.log_odds
+        )
+        return None if may_be_spared else assessed.log_odds
+
+    def judge(self, features: Features, raw: bytes, cutoffs: Cutoffs) -> Judgement:
+        """Return the final log-odds of any message. This may read the ledger."""
+        probe, assessed = Probe(features, raw), self.scorer.assess(features)
+        judgement = Judgement(assessed.log_odds, {})
+        if self._needs_comparing(probe, assessed):
+            judgement = self._compared(probe, assessed)
+        spared = cutoffs.spared(judgement.log_odds)
+        if spared < judgement.log_odds and self.reason_to_spare:  # noqa: SIM102
+            if reason := self.reason_to_spare(raw):
+                return judgement.moved(spared, reason)
+        return judgement
+
+    def _needs_comparing(self, probe: Probe, assessed: Assessment) -> bool:
+        log_odds = assessed.log_odds
+        if not self.taught:
+            return False
+        # The guard may have held a taught spam back, or one spam may be all the evidence.
+        if tuning.HELD_LOG_ODDS <= log_odds < tuning.SURE_SPAM_LOG_ODDS or assessed.sources:
+            return True
+        return any(
+            (log_odds > tuning.SURE_HAM_LOG_ODDS and ham.has_near(probe))
+            or (log_odds < tuning.SURE_SPAM_LOG_ODDS and spam.has_near(probe))
+            or (taught.is_users and spam.from_sender(probe) >= tuning.RECURRING_REPORTS)
+            for taught in self.taught
+            for ham, spam in [taught.watched.values()]
+        )
+
+    def _compared(self, probe: Probe, assessed: Assessment) -> Judgement:
+        found = [_Similar.search(taught, probe) for taught in self.taught]
+        has_sent_ham = any(each.ham.from_sender for each in found)
+        sender_reports = 0 if has_sent_ham else sum(each.spam.from_sender for each in found)
+        wording_reports = sum(each.spam.related for each in found)
+        judgement = Judgement(assessed.log_odds, {})
+        if max(sender_reports, wording_reports) < tuning.RECURRING_REPORTS:
+            left = self._without_lone_reports(probe, assessed, found)
+            judgement = judgement.moved(min(left, assessed.log_odds), "rests on too few reports")
+        for each in found:
+            own_reports = min(sender_reports, each.spam.from_sender)
+            if each.taught.is_users and own_reports >= tuning.RECURRING_REPORTS:
+                raised = judgement.log_odds + tuning.REPORTED_SENDER_LOG_ODDS
+                judgement = judgement.moved(raised, "related to your reports")
+            by_copies = each.by_copies(judgement.log_odds, probe)
+            judgement = judgement.moved(by_copies, "like a taught message")
+        return judgement
+
+    def _without_lone_reports(
+        self, probe: Probe, assessed: Assessment, found: "list[_Similar]"
+    ) -> float:
+        """Return the log-odds without the evidence that too few taught spam support."""
+        lone = [[each for each in part if self._is_lone(each)] for part in assessed.sources]
+        if not assessed.without or not (set_aside := excess(lone)):
+            return assessed.log_odds
+        # The text of a report, from elsewhere, may be the mail that it was copied from.
+        is_original = any(each.spam.near for each in found) and probe.provenance.is_consistent
+        return assessed.without(math.inf if is_original else set_aside)
+
+    def _is_lone(self, source: Source) -> bool:
+        supporting = sum(taught.spam_sample().supporting(source) for taught in self.taught)
+        return supporting < tuning.RECURRING_REPORTS
+
+
+class _Similar(NamedTuple):
+    """What the site, or one user, has taught that is like a message."""
+
+    taught: TaughtMail
+    ham: Likeness
+    spam: Likeness
+
+    @classmethod
+    def search(cls, taught: TaughtMail, probe: Probe) -> "_Similar":
+        ham, spam = (taught.sketches(label).likeness(probe) for label in Label)
+        return cls(taught, ham, spam)
+
+    def by_copies(self, log_odds: float, probe: Probe) -> float:
+        """Give a taught message its own label, and a copy the label of most of its copies."""
+        label = self.taught.label_of(probe.raw)
+        if label is None:
+            ham, spam = (each.copies(probe, self.taught.features) for each in (self.ham, self.spam))
+            if ham != spam:
+                label = Label.HAM if ham > spam else Label.SPAM
+        if label is Label.HAM:
+            return min(log_odds, tuning.SURE_HAM_LOG_ODDS)
+        if label is Label.SPAM:
+            sure = max(log_odds, tuning.SURE_SPAM_LOG_ODDS)
+            return min(sure, tuning.ONE_REPORT_LOG_ODDS) if len(self.spam.near) == 1 else sure
+        return min(log_odds, 0) if len(self.ham.near) > len(self.spam.near) else log_odds

@@ -1,0 +1,42 @@
+"""The two models that come with the package: the starter, and the reference ham's shares.
+
+In a checkout their files are links into models/. A wheel holds the files themselves.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamfilter.bayes.guard import Reference
+from spamfilter.bayes.starter import Starter
+from spamfilter.errors import ModelError
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def load_reference() -> Reference:
+    """Map what is known of legitimate mail in general."""
+    return _map(_FOLDER / "reference.npy")
+
+
+@cache
+def load_starter(path: Path = _FOLDER / "starter.npy") -> Starter:
+    """Read a starter model: three rows of 32-bit numbers, for hashes, ham and spam counts."""
+    stored = _map(path)
+    return Starter(stored[0], stored[1:].T.astype(np.int32, order="C"))
+
+
+def save_starter(path: Path, starter: Starter) -> None:
+    """Write a starter model."""
+    np.save(path, np.vstack((starter.features, starter.rows.T)).astype("<u4", order="C"))
+
+
+def _map(path: Path) -> NDArray[Any]:
+    try:
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (OSError, ValueError, EOFError) as error:
+        raise ModelError(f"cannot read {path}; reinstall spamfilter") from error
