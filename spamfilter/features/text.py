@@ -3,12 +3,14 @@
 import re
 import unicodedata
 
+from spamfilter.mail.decoding import STRAY_BYTE
 from spamfilter.mail.invisible import IGNORABLE, without_plain_ascii
 
 # Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
 _WIDE_PUNCTUATION = re.compile(
     "[\u00a1\u00ab\u00b7\u00bb\u00bf\u060c\u061b\u061f\u2010-\u205e\u3001-\u3003\u3008-\u301f]"
 )
+_STRAY_RUN = re.compile(f"({STRAY_BYTE}+)")
 _WORD_BYTES = bytes(
     byte if byte > 0x7F or byte == ord("\n") or chr(byte).isalnum() else ord(" ")
     for byte in range(256)
@@ -39,5 +41,6 @@ def _opening(text: str, max_words: int, max_characters: int) -> str:
 def words_only(text: str) -> bytes:
     """Fold case and blank out punctuation. Lines stay lines."""
     if not text.isascii():
-        text = _WIDE_PUNCTUATION.sub(" ", text).casefold()
+        # Stray bytes may have been spaces or quotation marks, so they are words of their own.
+        text = " ".join(_STRAY_RUN.split(_WIDE_PUNCTUATION.sub(" ", text))).casefold()
     return text.encode().translate(_WORD_BYTES)

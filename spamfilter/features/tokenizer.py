@@ -19,7 +19,7 @@ from spamfilter.mail.message import parse
 Features = NDArray[np.uint32]
 """Sorted and without repeats."""
 
-TOKENIZER_VERSION = 1
+TOKENIZER_VERSION = 2
 """Raise it when the features of any message change: training then refreshes the stored ones."""
 
 OPENING_GRAM_BYTES = 1_000

@@ -15,7 +15,10 @@ _NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
 _BASE64_LINES = re.compile(rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+")
 _FOOTER = re.compile(rb"^[ \t]*+(?:--|__)", re.MULTILINE)  # a list's, or a misplaced boundary
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045 section 6.7, rule 3
-_STRAY_BYTES = "spamfilter.stray-bytes"
+_ESCAPE_STRAYS = "spamfilter.escape-strays"
+_FIRST_STRAY = 0xEF00
+STRAY_BYTE = f"[{chr(_FIRST_STRAY)}-{chr(_FIRST_STRAY + 255)}]"
+"""A pattern for the characters that stand for bytes which the declared charset does not have."""
 
 _NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
 # By label without punctuation: what mail uses and browsers refuse, or know only a part of.
@@ -29,13 +32,17 @@ _MAIL_CODECS = {
 }  # fmt: skip
 
 
-def _read_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    # U+FFFD would make all mail with a wrong or missing label look alike.
+def _escape_stray_byte(error: UnicodeError) -> tuple[str, int]:
+    """Give each stray byte a character of its own, so that mislabelled texts stay distinct.
+
+    This is `surrogateescape` with private-use characters. Surrogates cannot be passed to the HTML
+    parser or written as JSON, and that handler fails on the stray ASCII bytes of UTF-16.
+    """
     assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "ignore"), error.end
+    return chr(_FIRST_STRAY + error.object[error.start]), error.start + 1
 
 
-codecs.register_error(_STRAY_BYTES, _read_as_windows_1252)
+codecs.register_error(_ESCAPE_STRAYS, _escape_stray_byte)
 
 
 def undo_transfer_encoding(payload: bytes, encoding: str, defects: list[str]) -> bytes:
@@ -78,22 +85,11 @@ def _looks_encoded(text: bytes) -> bool:
 
 
 def to_text(content: bytes, charset: str, defects: list[str]) -> str:
-    """Decode by the label. UTF-8 stands in for ASCII and for unknown ones."""
+    """Decode text by its charset label. Without a known label it is UTF-8."""
     encoding = _encoding(charset)
     if encoding is None:
         defects.append("charset")
-    elif encoding.name == "iso2022_jp_ext" and not content.isascii():
-        # A 7-bit charset cannot be right, and Japanese mailers put this label on Shift JIS.
-        defects.append("charset")
-        encoding = _encoding("shift_jis")
-    encoding = encoding or webencodings.UTF8
-    text: str = webencodings.decode(content, encoding, "replace")[0]
-    strays = text.count("\ufffd")
-    if strays > len(content) / 4:
-        # The label is wrong, and calling back for each byte would take seconds.
-        return content.decode("cp1252", "ignore")
-    if strays:
-        text = webencodings.decode(content, encoding, _STRAY_BYTES)[0]
+    text: str = webencodings.decode(content, encoding or webencodings.UTF8, _ESCAPE_STRAYS)[0]
     # UTF-7 can spell half a surrogate pair, which nothing could encode again.
     return text.encode(errors="ignore").decode() if "7" in charset else text
 

@@ -29,14 +29,14 @@ _ENCODED_WORD = re.compile(_WORD, re.IGNORECASE | re.ASCII)
 _ENCODED_RUN = re.compile(rf"{_WORD}(?>[ \t]*+{_WORD})*+", re.IGNORECASE | re.ASCII)
 
 
-def decode(head: bytes, charset: str, defects: list[str]) -> list[tuple[str, str]]:
-    """Return names and values. Raw 8-bit text that is not UTF-8 is in the body's `charset`."""
+def decode(head: bytes, defects: list[str]) -> list[tuple[str, str]]:
+    """Return the name and value of each field. Raw 8-bit text is UTF-8 (RFC 6532)."""
     if len(head) > MAX_HEADER_BYTES:
         defects.append("headers")
         late = _SHOWN_FIELDS.finditer(head, head.rfind(b"\n", 0, MAX_HEADER_BYTES) + 1)
         shown = [field[0][:_MAX_LATE_FIELD_BYTES] for field in islice(late, _MAX_LATE_FIELDS)]
         head = b"".join([field.rstrip() + b"\n" for field in shown]) + head[:MAX_HEADER_BYTES]
-    text = _FOLD.sub(" ", "\n" + _as_text(head, charset, defects).replace("\r", ""))
+    text = _FOLD.sub(" ", "\n" + decoding.to_text(head, "utf-8", defects).replace("\r", ""))
     if "=?" in text:
         text = _ENCODED_RUN.sub(lambda run: _decode_run(run[0], defects), text)
     return _FIELD.findall(text)
@@ -88,23 +88,6 @@ def _join_pieces(pieces: list[tuple[str, str]]) -> tuple[str, str]:
     _, value = decode_params([("", ""), *(numbered or pieces[:1])])[1]
     charset, _, quoted = value if isinstance(value, tuple) else (None, None, value)
     return charset or "", unquote(quoted)
-
-
-def _as_text(head: bytes, charset: str, defects: list[str]) -> str:
-    if head.isascii() and b"\x1b$" not in head:
-        return head.decode()
-    # Line by line, as relays add theirs and a damaged character could swallow the next field.
-    lines = head.split(b"\n")
-    return "\n".join(
-        [decoding.to_text(line, _charset_of(line, charset), defects) for line in lines]
-    )
-
-
-def _charset_of(line: bytes, of_body: str) -> str:
-    if line.isascii() and b"\x1b$" in line:
-        return "iso-2022-jp"
-    is_utf_8 = line.decode(errors="ignore").encode() == line  # RFC 6532
-    return "utf-8" if is_utf_8 or of_body.startswith(("utf", "ucs", "unicode")) else of_body
 
 
 def _decode_run(run: str, defects: list[str]) -> str:

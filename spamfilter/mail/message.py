@@ -46,8 +46,7 @@ def parse(raw: bytes) -> Message:
     message.media_types = [part.media_type for part in listed]
     message.filenames = list(filter(None, map(Part.filename, listed)))
     start, end = structure.head
-    charset = next(filter(None, map(Part.charset, listed)), "")
-    message.fields = fields.decode(structure.raw[start:end], charset, defects)
+    message.fields = fields.decode(structure.raw[start:end], defects)
     reader = _Reader(message)
     reader.read(structure)
     message.text = "".join(reader.texts)

@@ -75,7 +75,7 @@ def in_mbox(raw: bytes, *, from_takeout: bool) -> tuple[Role, Marks | None]:
     first, last = _added_fields(raw)
     if not from_takeout or _GMAIL_LABELS not in first:
         return Role.OTHER, _of_mozilla(first) or _of_status(last | first)
-    [(_, text)] = fields.decode(b"Labels:" + first[_GMAIL_LABELS], "", [])
+    [(_, text)] = fields.decode(b"Labels:" + first[_GMAIL_LABELS], [])
     labels = text.replace('"', "").split(",")
     role = places.strongest(places.of_path(label.split("/")) for label in labels)
     seen = _unread_labels().isdisjoint(map(places.plain, labels))

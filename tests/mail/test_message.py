@@ -24,9 +24,8 @@ def test_text_is_decoded(charset, name, encode):
     assert (message.text.strip(), message.defects) == (TEXT, [])
 
 
-@pytest.mark.parametrize("charset", ["utf-8", "cp1252"])
-def test_text_without_a_charset_is_read(charset):
-    assert parse(b"Subject: x\n\n" + TEXT.encode(charset)).text.strip() == TEXT
+def test_text_without_a_charset_is_utf_8():
+    assert parse(b"Subject: x\n\n" + TEXT.encode()).text.strip() == TEXT
 
 
 @pytest.mark.parametrize(
@@ -83,7 +82,6 @@ def words(raw):
     ("text", "label", "codec"),
     [
         ("会議の資料を送ります", "ISO-2022-JP", "iso2022_jp"),
-        ("会議の資料を送ります", "ISO-2022-JP", "shift_jis"),
         ("会議の資料を送ります", "x-sjis", "shift_jis"),
         ("本公司代开发票", "gb2312", "gbk"),
         ("會議改期", "big5", "big5"),
@@ -109,12 +107,11 @@ def test_every_script_is_read_in_the_subject_and_the_body(text, label, codec):
     "subject",
     [
         "Привет мир".encode(),
-        "Привет мир".encode("koi8_r"),
         b"=?utf-8?b?0J/RgNA=?=\r\n\t=?UTF-8?B?uNCy0LXRgiDQvNC40YA?=",
         b"=?koi8-r*ru?q?=F0=D2=C9=D7=C5=D4_?= =?cp1251?q?=EC=E8=F0?=",
         "При=?utf-8?q?=D0=B2?=ет мир".encode(),
     ],
-    ids=["raw", "raw in the body's charset", "cut and unpadded", "two charsets", "inside a word"],
+    ids=["raw", "cut and unpadded", "two charsets", "inside a word"],
 )
 def test_a_subject_is_read_as_mail_readers_show_it(subject):
     raw = b"Subject: %b\nContent-Type: text/plain; charset=koi8-r\n\n" % subject
