@@ -15,7 +15,7 @@ Tag = TypeVar("Tag")
 Answer = TypeVar("Answer")
 
 BATCH_MESSAGES = 32
-"""Spreads NumPy's cost for each call, while the arrays still fit the processor's cache."""
+"""The most messages in a batch: enough to spread NumPy's cost for each call, and still in cache."""
 BATCH_BYTES = 1 << 20
 _BATCHES_WORTH_WORKERS = 3
 
