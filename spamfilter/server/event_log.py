@@ -1,16 +1,19 @@
-"""Record the daemon's events in the log and the metrics. Neither ever holds a message's text."""
+"""Record the daemon's events in the log and the metrics. Of a message they hold only its ID."""
 
 import traceback
 from collections.abc import Callable
 
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import SpamfilterError
+from spamfilter.mail import header
 from spamfilter.server.events import Scan, ScanResult
 from spamfilter.server.metrics import Metrics
 from spamfilter.server.policy import SITE
 from spamfilter.verdict_header import ERROR, verdict_text
 
 _MAX_NAME_CHARACTERS = 256
+_SEARCHED_BYTES = 64_000
+_message_ids = header.field_finder(["message-id"])
 
 
 class EventLog:
@@ -34,7 +37,7 @@ class EventLog:
         queue_id = f" id={_quoted(scan.queue_id)}" if scan.queue_id else ""
         self.log(
             f"{protocol} {action}{queue_id} user={_quoted(scan_result.layer or SITE)} "
-            f"verdict={verdict_text(result).replace(';', '')} "
+            f"verdict={verdict_text(result).replace(';', '')}{_message_id(scan.raw)} "
             f"bytes={len(scan.raw)} ms={seconds * 1000:.1f}"
         )
 
@@ -67,6 +70,13 @@ def describe(error: Exception) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{frame.filename}:{frame.lineno}"
     return f"internal error ({type(error).__name__} at {place}); please report it"
+
+
+def _message_id(raw: bytes) -> str:
+    """Return the log's field for a message's Message-ID, or nothing if it has none."""
+    for _, value in _message_ids(header.split(raw[:_SEARCHED_BYTES])[0]):
+        return f" message-id={_quoted(value.strip().decode(errors='surrogateescape'))}"
+    return ""
 
 
 def _quoted(name: str) -> str:

@@ -19,7 +19,7 @@ from spamfilter import Filter, Lesson
 from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.model.learning import COMMIT_MESSAGES
 from spamfilter.server.event_log import EventLog
-from spamfilter.server.events import Scan
+from spamfilter.server.events import Scan, ScanResult
 from spamfilter.server.handler import RequestHandler
 from spamfilter.server.model_handle import ModelHandle, SharedFlag
 from spamfilter.server.monitor import STALLED_SECONDS, ModelMonitor
@@ -167,6 +167,23 @@ def test_the_log_has_a_line_a_message_and_none_of_its_text(daemon):
     assert "secretive" not in log
     assert log.startswith(f"spamfilter: the model in {daemon.host.model} does not exist")
     assert f"model {daemon.host.model}: 0 ham and 0 spam" in log
+
+
+@pytest.mark.parametrize(
+    ("raw", "logged"),
+    [
+        (b"To: a\r\nMessage-Id:\r\n <1@a.test>\r\n\r\ntext", " message-id='<1@a.test>'"),
+        (b"Message-ID: <\x1b[2J\r\xff>\n x\n\n", r" message-id='<\x1b[2J\r\udcff>\n x'"),
+        ("Message-ID: a\u202e\u2028b\n\n".encode(), r" message-id='a\u202e\u2028b'"),
+        (b"Message-ID: %b\n\n" % (b"x" * 5_000), f" message-id='{'x' * 256}'"),
+        (b"To: a\n\nMessage-ID: <quoted@a.test>\n", ""),
+    ],
+    ids=["folded", "control codes", "direction marks", "long", "in the body"],
+)
+def test_the_log_names_the_message_by_its_escaped_id(raw, logged):
+    lines = []
+    EventLog(lines.append).scanned("milter", Scan(raw, None), ScanResult(None), "tag", 0)
+    assert lines == [f"milter tag user='@site' verdict=error{logged} bytes={len(raw)} ms=0.0"]
 
 
 def test_a_refusal_reaches_a_client_that_is_still_sending(daemon):
