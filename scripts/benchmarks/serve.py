@@ -75,7 +75,7 @@ def print_rates(daemon: Daemon, milter: Path, corpus: Corpus) -> None:
     # Delivery adds an envelope line, which no mail server shows a milter.
     as_mailed = (re.sub(rb"\AFrom .*\n", b"", raw) for raw in raws)
     sessions = [[wire.NEGOTIATION, *wire.milter_message(r), packet(b"Q")] for r in as_mailed]
-    with Rspamd(daemon.host, available_cores()) as rspamd:
+    with Rspamd(daemon.host, available_cores(), with_bayes=True) as rspamd:
         for label, raw in corpus:
             rspamd.learn(label, raw)
         scans = [http(b"/checkv2", raw) for raw in raws]

@@ -35,6 +35,7 @@ _REQUEST_LINE = re.compile(
 )
 _AT_ONCE = {b"PING": b"SPAMD/1.5 0 PONG\r\n", b"SKIP": b""}
 _EXIMS_VERSION = b"1.2"
+_RSPAMDS_USER = "root"
 _INFLATED_AT_ONCE = 4_096
 """The compressed bytes to inflate between checks of the size. They can grow a thousandfold."""
 _RETURN_MAIL = (b"PROCESS", b"HEADERS")
@@ -109,12 +110,15 @@ class Spamd(Conversation):
     def answer(self, scan_result: ScanResult) -> tuple[str, Reply]:
         """Return the action taken, for the log, and the reply that the request's verb asks for."""
         assert self._request
-        verb, version, _, _ = self._request
+        verb, version, fields, _ = self._request
         raw, self._raw, result = self._raw, b"", scan_result.result
         if result is None and self._policy.defer_on_error:
             return "defer", Reply(refusal(os.EX_TEMPFAIL, "cannot classify now"), is_last=True)
         score = points(result, self._policy.spam_cutoff)
         parts = [_OK, f"Spam: {score >= THRESHOLD} ; {score:.1f} / {THRESHOLD}\r\n".encode()]
+        if verb == b"HEADERS" and fields.get("user") == _RSPAMDS_USER:
+            # rspamd believes the last line with these words, even if it is the sender's Subject.
+            raw = raw.replace(b"X-Spam-Status:", b"X-Spam-status:")
         body = _body(verb, raw, result, score)
         if scan_result.is_untrained:
             body.append(b"untrained\n")
@@ -214,8 +218,9 @@ def _body(verb: bytes, raw: bytes, result: Result | None, score: float) -> list[
     lines = [
         *verdict_lines(result, with_flag=True),
         f"{_LEVEL_FIELD}: {'*' * min(int(score), MAX_STARS)}",
+        # rspamd cannot parse this field unless ` autolearn` follows the tests.
         f"{_STATUS_FIELD}: {'Yes' if is_spam else 'No'}, "
-        f"score={score:.1f} required={THRESHOLD} tests={symbol}",
+        f"score={score:.1f} required={THRESHOLD} tests={symbol} autolearn=disabled",
     ]
     if verb == b"HEADERS" and (end := _BEFORE_SPAMCS_BODY.search(raw)):
         raw = raw[: end.end()]

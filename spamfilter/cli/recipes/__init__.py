@@ -10,7 +10,17 @@ from pathlib import Path
 
 PERSONAL = ("procmail", "maildrop", "mutt")
 """These use one person's own model, and no daemon."""
-SERVERS = ("systemd", "postfix", "sendmail", "exim", "dovecot", "dovecot-2.4", "spamc", *PERSONAL)
+SERVERS = (
+    "systemd",
+    "postfix",
+    "sendmail",
+    "exim",
+    "dovecot",
+    "dovecot-2.4",
+    "rspamd",
+    "spamc",
+    *PERSONAL,
+)
 
 _PLACEHOLDER = re.compile(r"\{\{(>?)([\w.-]+)}}")
 

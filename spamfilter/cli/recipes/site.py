@@ -155,6 +155,7 @@ def _spamd_values(address: Address, size: int, mail_user: str | None) -> dict[st
         mail_user = mail_user or pwd.getpwnam(_MAIL_USER).pw_name
     return {
         "exim_address": exim,
+        "rspamd_address": json.dumps(str(address).removeprefix("unix:"), ensure_ascii=False),
         "spamc": shutil.which("spamc") or "/usr/bin/spamc",
         "spamc_options": f"{options} -s {size}",
         "teachers_setting": _as_toml(teachers=[mail_user] if mail_user else []),
