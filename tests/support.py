@@ -148,3 +148,16 @@ def assert_counts_equal_ledger(location):
         weights = np.where(hashes < 2 << HASH_BITS, header, content).astype(np.int32)
         np.add.at(table[:, COLUMN[label]], hashes % SLOTS, weights)
     assert np.array_equal(counts.table, table)
+
+
+def in_spamassassins_report(raw):
+    """Wrap a message as SpamAssassin's `report_safe` does."""
+    return (
+        b"Received: from localhost by mx.example.org\n\twith SpamAssassin (version 4.0.1);\n"
+        b"\tThu, 01 Jan 2026 09:00:00 +0000\nSubject: a report\nX-Spam-Flag: YES\n"
+        b"X-Spam-Status: Yes, score=9.0 required=5.0 tests=A\nMIME-Version: 1.0\n"
+        b'Content-Type: multipart/mixed; boundary="--=_1.A"\n\n'
+        b"----=_1.A\nContent-Type: text/plain\n\nThis is probably spam.\n\n"
+        b"----=_1.A\nContent-Type: message/rfc822; x-spam-type=original\n"
+        b"Content-Disposition: inline\n\n%b\n----=_1.A--\n\n" % raw
+    )

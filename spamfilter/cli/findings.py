@@ -12,9 +12,10 @@ from spamfilter.cli.terminal import printable
 from spamfilter.cli.wording import by_class
 from spamfilter.evaluation.arrival import Order
 from spamfilter.evaluation.cross_check import TOLERANCE
-from spamfilter.evaluation.decisions import CONVINCING, Comparison
+from spamfilter.evaluation.decisions import CONVINCING, Comparison, ErrorComparison
 from spamfilter.evaluation.findings import Findings
-from spamfilter.evaluation.metrics import Metrics, Rate
+from spamfilter.evaluation.metrics import ErrorRates, Metrics, Rate
+from spamfilter.evaluation.present_filter import PresentFilter
 
 EMPTY = "empty"
 REASONS = UNLABELLED | {EMPTY: "empty"}
@@ -57,6 +58,8 @@ def summarise(findings: Findings, skipped: Counter[str]) -> Summary:
     ]
     headlines.append(("(1-ROCA)%", f"{own.one_minus_roca_percent:.3f}", "0 is a perfect ranking"))
     sections = [_verdicts(own), _measures(findings)]
+    if findings.present_filter:
+        sections.append(_present_filter(findings, findings.present_filter))
     if findings.comparison:
         sections.append(_comparison(findings, findings.comparison))
     sections += [_advice(findings), *_mistakes(findings), _cross_check(findings)]
@@ -108,17 +111,20 @@ def _measures(findings: Findings) -> Section:
 
 def _column(metrics: Metrics) -> dict[str, str]:
     return {
-        **{
-            name: "{} ({} to {})".format(*map(_percent, (rate.rate, *rate.interval)))
-            for name, rate in _rates(metrics).items()
-        },
+        **{name: _with_interval(rate) for name, rate in _rates(metrics).items()},
         "(1-ROCA)%": f"{metrics.one_minus_roca_percent:.3f}",
         "Calibration error": f"{metrics.calibration_error:.4f}",
         "Log-loss": f"{metrics.log_loss:.4f}",
     }
 
 
-def _rates(metrics: Metrics) -> dict[str, Rate]:
+def _with_interval(rate: Rate) -> str:
+    if not rate.total:
+        return "no such mail"
+    return "{} ({} to {})".format(*map(_percent, (rate.rate, *rate.interval)))
+
+
+def _rates(metrics: ErrorRates) -> dict[str, Rate]:
     return {
         "Ham called spam": metrics.ham_called_spam,
         "Spam not called spam": metrics.spam_not_called_spam,
@@ -130,29 +136,65 @@ def _percent(share: float) -> str:
     return f"{share:.2%}" if share < 0.1 else f"{share:.1%}"
 
 
+def _present_filter(findings: Findings, present: PresentFilter) -> Section:
+    name = next(iter(present.filters)) if len(present.filters) == 1 else "The present filter"
+    names, sides = ("spamfilter", name), (present.ours, present.theirs)
+    sources = " and ".join(f"{count:,} from {each}" for each, count in present.filters.items())
+    judged = {label: sum(counts.values()) for label, counts in present.theirs.confusion.items()}
+    lines = [f"Both are measured on {by_class(judged)}, by the verdicts in the headers: {sources}."]
+    if present.unmarked:
+        lines.append(f"It marks only spam, so the {present.unmarked:,} unmarked count as its ham.")
+    lines += [
+        _winner(names, present.comparison),
+        "Folders that it sorted favour it: each mistake that nobody corrected counts as right.",
+    ]
+    ours, theirs = map(_rates, sides)
+    rows = [
+        ["", *names],
+        *([rate, _with_interval(ours[rate]), _with_interval(theirs[rate])] for rate in ours),
+        *_paired_rows(present.comparison, sides, findings.candidates[0].lost_ham_cost),
+    ]
+    return Section("Beside your present filter", lines, rows)
+
+
+def _winner(names: Sequence[str], test: ErrorComparison) -> str:
+    for name, chance in zip(names, _chances(test), strict=True):
+        if chance >= CONVINCING:
+            return f"{name} makes fewer errors."
+    return "Neither surely makes fewer errors."
+
+
+def _chances(test: ErrorComparison) -> tuple[float, float]:
+    return test.probability_a_fewer_errors, test.probability_b_fewer_errors
+
+
+def _paired_rows(
+    test: ErrorComparison, sides: Sequence[ErrorRates], lost_ham_cost: float
+) -> list[list[str]]:
+    costs = (lost_ham_cost * s.ham_called_spam.count + s.spam_not_called_spam.count for s in sides)
+    return [
+        ["Errors that only it makes", f"{test.only_a_wrong:,}", f"{test.only_b_wrong:,}"],
+        ["Probability of fewer errors", *(f"{chance:.3f}" for chance in _chances(test))],
+        [f"Cost, at {lost_ham_cost:g} a lost ham", *(f"{cost:,.0f}" for cost in costs)],
+    ]
+
+
 def _comparison(findings: Findings, test: Comparison) -> Section:
     a, b = (candidate.settings for candidate in findings.candidates)
     differing = [name for name in a if a[name] != b[name]]
-    chances = {"A": test.probability_a_fewer_errors, "B": test.probability_b_fewer_errors}
-    winner = next((name for name, chance in chances.items() if chance >= CONVINCING), None)
     low, high = test.log_loss_interval
     lines = [
-        f"{winner} makes fewer errors." if winner else "Neither surely makes fewer errors.",
+        _winner(("A", "B"), test),
         f"B's mean log-loss less A's is {test.log_loss_difference:+.4f} "
         f"(95%: {low:+.4f} to {high:+.4f}); above 0 favours A.",
     ]
     if not differing:
         lines.append("The two settings come to the same.")
     own = [outcome.metrics for outcome in findings.outcomes]
-    costs = (
-        a["lost_ham_cost"] * m.ham_called_spam.count + m.spam_not_called_spam.count for m in own
-    )
     rows = [
         ["", "A", "B"],
         *([name, *(_setting(side[name]) for side in (a, b))] for name in differing),
-        ["Errors that only it makes", f"{test.only_a_wrong:,}", f"{test.only_b_wrong:,}"],
-        ["Probability of fewer errors", *(f"{chance:.3f}" for chance in chances.values())],
-        [f"Cost, at {a['lost_ham_cost']:g} a lost ham", *(f"{cost:,.0f}" for cost in costs)],
+        *_paired_rows(test, own, a["lost_ham_cost"]),
     ]
     return Section("Comparison", lines, rows)
 
@@ -244,4 +286,15 @@ def as_object(findings: Findings, skipped: Counter[str]) -> dict[str, object]:
             "largest_difference": findings.cross_check,
         },
         "comparison": findings.comparison and asdict(findings.comparison) | measured[1],
+        "present_filter": findings.present_filter and _present_object(findings.present_filter),
+    }
+
+
+def _present_object(present: PresentFilter) -> dict[str, object]:
+    return {
+        **asdict(present.theirs),
+        "filters": present.filters,
+        "unmarked": present.unmarked,
+        "ours": asdict(present.ours),
+        **asdict(present.comparison),
     }

@@ -40,22 +40,37 @@ def _advise_one(is_spam: Truth, probabilities: Scores, current: float, break_eve
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A paired test of settings A and B on the same messages."""
+class ErrorComparison:
+    """A paired test of the errors that A and B make on the same messages."""
 
     only_a_wrong: int
     only_b_wrong: int
     probability_a_fewer_errors: float
     probability_b_fewer_errors: float
+
+
+@dataclass(frozen=True)
+class Comparison(ErrorComparison):
+    """A paired test of settings A and B, by their errors and by their log-loss."""
+
     log_loss_difference: float
     """The posterior mean of B's log-loss less A's, for one message."""
     log_loss_interval: tuple[float, float]
 
 
-def compare(errors_a: Truth, errors_b: Truth, losses_a: Scores, losses_b: Scores) -> Comparison:
-    """Compare errors by Beta-Binomial where they differ, and log-loss by Normal-Normal."""
+def compare_errors(errors_a: Truth, errors_b: Truth) -> ErrorComparison:
+    """Compare by a Beta-Binomial model of the messages on which only one side is wrong."""
     only_a, only_b = int(np.sum(errors_a & ~errors_b)), int(np.sum(errors_b & ~errors_a))
     a_has_fewer = Beta().updated(only_a, only_a + only_b).below(0.5)
+    return ErrorComparison(only_a, only_b, a_has_fewer, 1 - a_has_fewer)
+
+
+def compare(errors_a: Truth, errors_b: Truth, losses_a: Scores, losses_b: Scores) -> Comparison:
+    """Compare the errors, and the log-loss by a Normal-Normal model."""
     gaps = losses_b - losses_a
     gap = LOG_LOSS_PRIOR.updated(len(gaps), float(gaps.mean()), float(gaps.var(ddof=1)))
-    return Comparison(only_a, only_b, a_has_fewer, 1 - a_has_fewer, gap.mean, gap.interval())
+    return Comparison(
+        **vars(compare_errors(errors_a, errors_b)),
+        log_loss_difference=gap.mean,
+        log_loss_interval=gap.interval(),
+    )

@@ -20,8 +20,10 @@ from spamfilter.evaluation.metrics import (
     log_losses,
     measure,
     one_minus_roca_percent,
+    verdicts,
 )
 from spamfilter.evaluation.mistakes import Mistake, worst_mistakes
+from spamfilter.evaluation.present_filter import PresentFilter, compare_present
 
 _THINNINGS = (27, 9, 3)
 _CURVE_POINTS = 40
@@ -72,6 +74,7 @@ class Findings(NamedTuple):
     mistakes: list[Mistake]
     cross_check: dict[str, float]
     comparison: Comparison | None
+    present_filter: PresentFilter | None
 
     @property
     def named(self) -> dict[str, Performance]:
@@ -140,6 +143,11 @@ def evaluate(
         mistakes=worst_mistakes(corpus, log_odds, current.cutoffs, worst),
         cross_check=cross_check(corpus, current.method),
         comparison=_compare(is_spam, candidates, outcomes) if len(candidates) > 1 else None,
+        present_filter=compare_present(
+            [sample.present_verdicts for sample in corpus.samples],
+            is_spam,
+            verdicts(log_odds, current.cutoffs),
+        ),
     )
 
 

@@ -15,6 +15,8 @@ from spamfilter.bayes.verdict import Cutoffs, Label, Verdict
 Truth = NDArray[np.bool_]
 """Whether each message is spam."""
 Scores = NDArray[np.float64]
+Verdicts = NDArray[np.object_]
+"""Each message's `Verdict`."""
 
 CALIBRATION_BINS = 10
 
@@ -30,19 +32,25 @@ class Rate:
 
     @classmethod
     def of(cls, count: int, total: int) -> Self:
-        """Estimate a rate. The interval is widened to hold a rate of 0 or 1."""
-        rate, (low, high) = count / total, Beta().updated(count, total).interval()
+        """Estimate a rate. The interval is widened to hold a rate of 0 or 1. 0 of 0 is 0."""
+        rate, (low, high) = count / max(total, 1), Beta().updated(count, total).interval()
         return cls(count, total, rate, (min(low, rate), max(high, rate)))
 
 
 @dataclass(frozen=True)
-class Metrics:
-    """All measures of one run."""
+class ErrorRates:
+    """The measures that need only verdicts, and no scores."""
 
     confusion: dict[Label, dict[Verdict, int]]
     ham_called_spam: Rate
     spam_not_called_spam: Rate
     unsure: Rate
+
+
+@dataclass(frozen=True)
+class Metrics(ErrorRates):
+    """All measures of one run."""
+
     one_minus_roca_percent: float
     calibration_error: float
     log_loss: float
@@ -50,9 +58,18 @@ class Metrics:
 
 def measure(is_spam: Truth, log_odds: Scores, cutoffs: Cutoffs) -> Metrics:
     """Take all measures. Both classes must be present."""
-    given = verdicts(log_odds, cutoffs)
-    ham, spam = Counter(given[~is_spam]), Counter(given[is_spam])
     return Metrics(
+        **vars(error_rates(is_spam, verdicts(log_odds, cutoffs))),
+        one_minus_roca_percent=one_minus_roca_percent(is_spam, log_odds),
+        calibration_error=calibration_error(is_spam, log_odds),
+        log_loss=float(log_losses(is_spam, log_odds).mean()),
+    )
+
+
+def error_rates(is_spam: Truth, given: Verdicts) -> ErrorRates:
+    """Count the verdicts by label, and estimate the rates of error."""
+    ham, spam = Counter(given[~is_spam]), Counter(given[is_spam])
+    return ErrorRates(
         confusion={
             label: {verdict: counts[verdict] for verdict in Verdict}
             for label, counts in ((Label.HAM, ham), (Label.SPAM, spam))
@@ -60,20 +77,22 @@ def measure(is_spam: Truth, log_odds: Scores, cutoffs: Cutoffs) -> Metrics:
         ham_called_spam=Rate.of(ham[Verdict.SPAM], ham.total()),
         spam_not_called_spam=Rate.of(spam.total() - spam[Verdict.SPAM], spam.total()),
         unsure=Rate.of((ham + spam)[Verdict.UNSURE], len(given)),
-        one_minus_roca_percent=one_minus_roca_percent(is_spam, log_odds),
-        calibration_error=calibration_error(is_spam, log_odds),
-        log_loss=float(log_losses(is_spam, log_odds).mean()),
     )
 
 
-def verdicts(log_odds: Scores, cutoffs: Cutoffs) -> NDArray[np.object_]:
+def verdicts(log_odds: Scores, cutoffs: Cutoffs) -> Verdicts:
     """Give each score its `Verdict`."""
     return np.array([cutoffs.decide(score).verdict for score in log_odds.tolist()], object)
 
 
 def errors(is_spam: Truth, log_odds: Scores, cutoffs: Cutoffs) -> Truth:
+    """Mark the messages whose score gives a wrong verdict."""
+    return wrong_verdicts(is_spam, verdicts(log_odds, cutoffs))
+
+
+def wrong_verdicts(is_spam: Truth, given: Verdicts) -> Truth:
     """Mark the ham that is called spam and the spam that is not. Unsure mail is delivered."""
-    return np.asarray((verdicts(log_odds, cutoffs) == Verdict.SPAM) != is_spam)
+    return np.asarray((given == Verdict.SPAM) != is_spam)
 
 
 def one_minus_roca_percent(is_spam: Truth, log_odds: Scores) -> float:

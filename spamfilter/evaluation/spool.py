@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.bayes.verdict import Label
+from spamfilter.evaluation.present_verdicts import PresentVerdicts, verdicts_in
 from spamfilter.features.tokenizer import Features, tokenize
+from spamfilter.mail.annotations import without_report
 from spamfilter.mail.identity import identify
 from spamfilter.parallel import map_messages
 
@@ -31,6 +33,7 @@ class Sample(NamedTuple):
     offset: int
     size: int
     feature_count: int
+    present_verdicts: PresentVerdicts
 
 
 class Spool(NamedTuple):
@@ -39,13 +42,15 @@ class Spool(NamedTuple):
     folder: Path
 
     def write(self, mails: Iterable[Labelled]) -> list[Sample]:
-        """Store the messages, in order."""
+        """Store the messages in order, each without any report that SpamAssassin put around it."""
         samples = []
-        tokenized = map_messages(tokenize, ((mail, mail.raw) for mail in mails), jobs=1)
+        originals = ((mail, without_report(mail.raw)) for mail in mails)
+        tokenized = map_messages(tokenize, ((pair, pair[1]) for pair in originals), jobs=1)
         with (self.folder / "mail").open("wb") as file:
-            for (raw, source, label, inferred), features in tokenized:
+            for ((marked, source, label, inferred), raw), features in tokenized:
                 place = (file.tell(), len(raw), len(features))
-                samples.append(Sample(source, label, inferred, identify(raw), *place))
+                verdicts = verdicts_in(marked)
+                samples.append(Sample(source, label, inferred, identify(raw), *place, verdicts))
                 file.writelines((raw, features.tobytes()))
         return samples
 

@@ -3,6 +3,8 @@
 They give the label away in training and are absent or forged in new mail, so they are not features.
 """
 
+import re
+
 VERDICT_FIELD = "X-Spamfilter"
 FLAG_FIELD = "X-Spam-Flag"
 
@@ -24,6 +26,7 @@ _PREFIXES = (
     "x-label", "x-mozilla", "x-offlineimap", "x-status", "x-sylpheed", "x-tuid", "x-uid", "x-vm-",
 )  # fmt: skip
 _NAMES = frozenset({"status", "content-length", "lines", "xref"})
+_MAX_REPORT_BYTES = 32_000
 
 
 def is_annotation(lower_case_name: str) -> bool:
@@ -33,3 +36,20 @@ def is_annotation(lower_case_name: str) -> bool:
         or lower_case_name.startswith(_PREFIXES)
         or any(word in lower_case_name for word in _VERDICT_WORDS)
     )
+
+
+def without_report(raw: bytes) -> bytes:
+    """Return the original of a message that SpamAssassin has attached to its report on it.
+
+    It does that to spam by default (`report_safe`). A sender can imitate such a report, so only
+    mail that is learned or measured on is unwrapped, and never mail that is classified.
+    """
+    if raw.find(b"\twith SpamAssassin (version", 0, _MAX_REPORT_BYTES) < 0:
+        return raw
+    part = re.search(
+        rb"\n(--\S+)\r?\nContent-Type: [\w/]+; x-spam-type=original\r?\n(?>.+\S\r?\n)*+\r?\n",
+        raw[:_MAX_REPORT_BYTES],
+    )
+    if not part or (end := raw.rfind(b"\n%b--" % part[1])) <= part.end():
+        return raw
+    return raw[part.end() : end].removesuffix(b"\r")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from selectolax.lexbor import LexborHTMLParser
-from support import COMMAND, as_mbox, folder, maildir, mails, write
+from support import COMMAND, as_mbox, folder, in_spamassassins_report, maildir, mails, write
 
 from spamfilter import Cutoffs, Filter
 from spamfilter.cli import app
@@ -213,3 +213,33 @@ def test_a_signal_leaves_no_mail_behind(scratch, number, send, protocol):
         send(process.pid, number)
         assert process.communicate(timeout=120) == (b"", b"")
     assert process.returncode == 128 + number
+
+
+def test_the_present_filter_is_set_beside_ours_and_gives_nothing_away(evaluate):
+    plain = evaluate(*FOLDERS, "--json", "--folds", "3")
+    assert plain["present_filter"] is None
+
+    passed = b"X-Spam-Status: No, score=0.1 required=5.0 tests=NONE\n"
+    ham = [in_spamassassins_report(HAM[0]), *(passed + raw for raw in HAM[1:])]
+    spam = [*(passed + raw for raw in SPAM[:5]), *map(in_spamassassins_report, SPAM[5:])]
+    folder(Path("marked/ham"), ham)
+    folder(Path("marked/spam"), spam)
+    marked = ("--ham", "marked/ham", "--spam", "marked/spam", "--folds", "3")
+    found = evaluate(*marked, "--json")
+    assert found["log_loss"] == plain["log_loss"]
+    present = found["present_filter"]
+    assert present["filters"] == {"SpamAssassin": 55}
+    assert present["confusion"] == {
+        "ham": {"ham": 29, "unsure": 0, "spam": 1},
+        "spam": {"ham": 5, "unsure": 0, "spam": 20},
+    }
+    assert present["spam_not_called_spam"]["rate"] == 0.2
+    assert present["ours"]["confusion"] == found["confusion"]
+    our_errors = found["ham_called_spam"]["count"] + found["spam_not_called_spam"]["count"]
+    assert present["only_a_wrong"] - present["only_b_wrong"] == our_errors - 6
+
+    text = evaluate(*marked, "--report", "report.html")
+    for shown in (text, LexborHTMLParser(Path("report.html").read_text()).text()):
+        assert "55 from SpamAssassin" in shown
+        assert "Folders that it sorted favour it" in shown
+        assert "Probability of fewer errors" in shown
