@@ -25,7 +25,10 @@ _PREFIXES = (
     "x-gm-msgid", "x-gm-thrid", "x-gmail-labels", "x-gnus", "x-imap", "x-keywords", "x-kmail",
     "x-label", "x-mozilla", "x-offlineimap", "x-status", "x-sylpheed", "x-tuid", "x-uid", "x-vm-",
 )  # fmt: skip
-_NAMES = frozenset({"status", "content-length", "lines", "xref"})
+_NAMES = frozenset({
+    "status", "content-length", "lines", "xref",
+    "deliver-to", "x-stat-signature", "x-quarantine-id",  # rspamd's and amavis's
+})  # fmt: skip
 _MAX_REPORT_BYTES = 32_000
 
 
@@ -50,6 +53,6 @@ def without_report(raw: bytes) -> bytes:
         rb"\n(--\S+)\r?\nContent-Type: [\w/]+; x-spam-type=original\r?\n(?>.+\S\r?\n)*+\r?\n",
         raw[:_MAX_REPORT_BYTES],
     )
-    if not part or (end := raw.rfind(b"\n%b--" % part[1])) <= part.end():
+    if not part or (end := raw.rfind(b"\n%b--" % part[1], part.end())) < 0:
         return raw
-    return raw[part.end() : end].removesuffix(b"\r")
+    return raw[part.end() : end].removesuffix(b"\r") or raw

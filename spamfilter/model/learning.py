@@ -11,6 +11,7 @@ from spamfilter.bayes.copies import sketch
 from spamfilter.bayes.verdict import Label, Result
 from spamfilter.errors import NotMailError
 from spamfilter.features.tokenizer import tokenize
+from spamfilter.mail.annotations import without_report
 from spamfilter.mail.identity import identify
 from spamfilter.model.lessons import Lesson, Outcome, revise
 from spamfilter.model.site import SiteModel
@@ -114,5 +115,6 @@ def _checked(lessons: Iterable[tuple[Tag, Lesson]]) -> Iterator[tuple[tuple[Tag,
 
 
 def _features_and_sketches(raws: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+    originals = list(map(without_report, raws))
     # Bytes pass between processes several times as quickly as arrays.
-    return [(features.tobytes(), sketch(features)) for features in tokenize(raws)]
+    return [(features.tobytes(), sketch(features)) for features in tokenize(originals)]

@@ -32,7 +32,7 @@ FIELDS = {
     f"{OURS}X-Spam-Status: Yes, score=9.0 required=5.0 tests=SPAMFILTER_SPAM": "",
     "X-Bogosity: Spam, tests=bogofilter, spamicity=0.999000, version=0.1.0": "",
     "X-Bogosity: \xff\nX-Spam-Status: Nothing\nX-Spam: maybe\nX-Rspamd-Action: other": "",
-    "X-Spam-Level: *********": "",
+    "X-Spam-Level: *********\nDeliver-To: Junk\nX-Stat-Signature: a\nX-Quarantine-ID: <a>": "",
 }
 
 
