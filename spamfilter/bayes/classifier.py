@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from spamfilter.bayes import guard, sources, tuning
 from spamfilter.bayes.calibration import calibration_for
 from spamfilter.bayes.counts import (
@@ -20,10 +22,11 @@ from spamfilter.bayes.counts import (
     score_of,
     score_scale,
 )
+from spamfilter.bayes.relations import relation_scores
 from spamfilter.bayes.sources import Sources
 from spamfilter.bayes.starter import Starter
 from spamfilter.bayes.verdict import Label
-from spamfilter.features.tokenizer import Features
+from spamfilter.features.tokenizer import Features, split_relations
 
 
 def trust(messages: Mapping[Label, int]) -> float:
@@ -64,8 +67,9 @@ class Classifier:
 
     def assess(self, features: Features) -> Assessment:
         """Score a message."""
-        rows = self.counts.rows(features)
-        score = score_of(evidence_of(rows))
+        text, all_rows = split_relations(features)[0], self.counts.rows(features)
+        rows = all_rows[: len(text)]
+        score = score_of(evidence_of(rows)) + sum(relation_scores(all_rows[len(text) :]))
         line = calibration_for(self.messages, score)
         own, share, by_starter = line.log_odds(score), 1.0, 0.0
         if self.starter is not None:
@@ -73,21 +77,23 @@ class Classifier:
             by_starter = (1 - share) * self.starter.log_odds(features)
         if not line.slope or own <= tuning.HELD_LOG_ODDS:
             return Assessment(share * own + by_starter)
-        *margins, last = self._margins(features, rows)
+        *margins, last = self._margins(text, rows)
 
         def without(set_aside: float) -> float:
             return share * min(own, guard.ceiling(min(*margins, last - set_aside))) + by_starter
 
-        return Assessment(without(0), sources.find(features, rows), without)
+        return Assessment(without(0), sources.find(text, rows), without)
 
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of the assessed log-odds."""
-        rows = self.counts.rows(features)
-        score = score_of(evidence := evidence_of(rows))
-        slope, prior = line = calibration_for(self.messages, score)
-        evidence *= slope * score_scale(len(features))
-        beliefs = (rows + SMOOTHING) / UNIT
-        margin, reason = min(zip(self._margins(features, rows), guard.REASONS, strict=True))
+        text, all_rows = split_relations(features)[0], self.counts.rows(features)
+        rows = all_rows[: len(text)]
+        scores = np.append(
+            score_scale(len(text)) * evidence_of(rows), relation_scores(all_rows[len(text) :])
+        )
+        slope, prior = line = calibration_for(self.messages, score := float(scores.sum()))
+        evidence, beliefs = slope * scores, (all_rows + SMOOTHING) / UNIT
+        margin, reason = min(zip(self._margins(text, rows), guard.REASONS, strict=True))
         lowered = min(guard.ceiling(margin) - line.log_odds(score), 0) if slope else 0
         if self.starter is not None:
             share, starter = trust(self.messages), self.starter.breakdown(features)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from spamfilter.bayes import tuning
 from spamfilter.features.hashing import HASH_BITS
-from spamfilter.features.tokenizer import Features, lead, sender, wording
+from spamfilter.features.tokenizer import Features, lead, sender, split_relations, wording
 
 if TYPE_CHECKING:
     from spamfilter.features.provenance import Provenance
@@ -41,7 +41,7 @@ _BUCKET_STARTS = [
 
 def sketch(features: Features) -> bytes:
     """Summarise a message's wording and its lead."""
-    sums = np.array([_checksum(features), _sender_sum(features)], "<u4")
+    sums = np.array([_checksum(split_relations(features)[0]), _sender_sum(features)], "<u4")
     return b"".join([_wording_signature(features).data, _signature(lead(features)).data, sums.data])
 
 
@@ -49,6 +49,7 @@ def _wording_signature(features: Features) -> _Signature:
     """Summarise what a message says or, if that is too little, all of it."""
     said = wording(features)
     if len(said) < MIN_WORDING_FEATURES:
+        features = split_relations(features)[0]  # as in the sketches of an earlier release
         scrambler = _checksum(features) if len(features) < MIN_FEATURES else 0
         said = np.sort((features ^ scrambler) & (_HASH_RANGE - 1))
     return _signature(said)

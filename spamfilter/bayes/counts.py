@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from spamfilter.bayes import tuning
 from spamfilter.bayes.verdict import Label
-from spamfilter.features.tokenizer import Features, parts
+from spamfilter.features.tokenizer import Features, parts, split_relations
 
 UNIT = 1_024
 """The count of one whole message. Counts are integers, so their sum is exact in any order."""
@@ -102,5 +102,5 @@ class Counts:
         return evidence_of(self.rows(features))
 
     def score(self, features: Features) -> float:
-        """Return the uncalibrated score of a message."""
-        return score_of(self.evidence(features))
+        """Return the uncalibrated score of a message, without its relations."""
+        return score_of(self.evidence(split_relations(features)[0]))

@@ -26,7 +26,7 @@ from spamfilter.bayes.counts import (
     slots_of,
 )
 from spamfilter.bayes.verdict import Label
-from spamfilter.features.tokenizer import Features, parts
+from spamfilter.features.tokenizer import Features, parts, split_relations
 
 Reference = NDArray[np.uint16]
 """For each slot, the share of the reference ham that has a feature there, in 65,535ths."""
@@ -44,7 +44,7 @@ _HAM, _SPAM = COLUMN[Label.HAM], COLUMN[Label.SPAM]
 
 def reference_of(messages: list[Features]) -> Reference:
     """Count in what share of these messages each slot occurs."""
-    slots = np.concatenate([np.unique(slots_of(features)) for features in messages])
+    slots = np.concatenate([np.unique(slots_of(split_relations(each)[0])) for each in messages])
     shares = np.bincount(slots, minlength=SLOTS) / len(messages)
     return np.rint(shares * _WHOLE).astype(np.uint16)
 
@@ -74,7 +74,8 @@ def measure_bars(
     Only spam that the other messages' counts catch has a say, so wrong labels lower no bar.
     """
     caught, is_hard = [], []
-    for features, weights in spam:
+    for taught, weights in spam:
+        features, _ = split_relations(taught)
         rows, split = counts.rows(features), len(parts(features)[0])
         rows[:split, _SPAM] -= weights.header
         rows[split:, _SPAM] -= weights.content

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from spamfilter.bayes import tuning
 from spamfilter.bayes.counts import UNIT, Counts, Weights, length_factor, score_of
 from spamfilter.bayes.verdict import Label, logistic
-from spamfilter.features.tokenizer import Features, parts
+from spamfilter.features.tokenizer import Features, parts, split_relations
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -50,12 +50,12 @@ def teach(counts: Counts, features: Features, label: Label, slip_score: float) -
     A label is half believed if the message scores `slip_score` towards the other class.
     """
     side = 1 if label is Label.SPAM else -1
-    evidence = counts.evidence(features)
+    evidence = counts.evidence(split_relations(features)[0])
     score = score_of(evidence)
     if not (error := error_of(score, label)):
         return Weighing()
     belief = logistic(tuning.SLIP_STEEPNESS * (side * score + slip_score))
-    step = UNIT * belief * length_factor(len(features), tuning.WEIGHT_LENGTH_POWER)
+    step = UNIT * belief * length_factor(len(evidence), tuning.WEIGHT_LENGTH_POWER)
 
     def weight_of(part: NDArray[np.float64]) -> int:
         own_error = logistic(-side * tuning.OWN_ERROR_STEEPNESS * score_of(part))

@@ -20,6 +20,8 @@ LENGTH_POWER = 0.6
 """The scale falls with length to this power, or long messages would get all the extreme scores."""
 EXTRA_FEATURES = 20
 """Added to the length, so that a very short message is not judged as firmly as a long one."""
+RELATION_SCALE, RELATION_SMOOTHING_MESSAGES = 0.15, 0.3
+"""The same two for relations, at any length. A greater scale helps small models and hurts large."""
 
 # From a score to log-odds, and to a verdict
 

@@ -1,10 +1,11 @@
 """Choose the text of a message that counts as evidence, within fixed budgets."""
 
-import re
 from typing import NamedTuple
 
 from spamfilter.features.header import gather_header
+from spamfilter.features.relations import relations_of
 from spamfilter.features.text import visible_line
+from spamfilter.mail.domains import hosts_in
 from spamfilter.mail.message import Message
 
 MAX_BODY_WORDS = 1_200
@@ -16,8 +17,6 @@ LEAD_WORDS, LEAD_CHARACTERS = 8, 80
 MAX_HTML_SOURCE_CHARACTERS = 2_000
 MAX_NAME_WORDS, MAX_NAME_CHARACTERS = 50, 1_000
 """The budget for each kind of name: link hosts, image hosts and files."""
-
-_HOST = re.compile(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
 
 
 class Evidence(NamedTuple):
@@ -34,27 +33,30 @@ class Evidence(NamedTuple):
     lines: str
     """The structure and each field: one a line, after a label of letters and digits."""
     html: str
+    relations: list[str]
+    """How the parts agree with the From address."""
 
 
 def gather(message: Message) -> Evidence:
     """Collect the evidence of a parsed message."""
     body = visible_line(message.text, MAX_BODY_WORDS, MAX_BODY_CHARACTERS)
-    fields, subject, sender, author = gather_header(message.fields)
+    header, hosts = gather_header(message.fields), link_hosts(message, body)
     html = message.html[: 2 * MAX_HTML_SOURCE_CHARACTERS]
     return Evidence(
         body=body,
-        subject=subject,
-        lead=f"{subject} {visible_line(body, LEAD_WORDS, LEAD_CHARACTERS)}",
-        sender=sender,
-        author=author,
-        lines="\n".join(_structure(message, body) + fields),
+        subject=header.subject,
+        lead=f"{header.subject} {visible_line(body, LEAD_WORDS, LEAD_CHARACTERS)}",
+        sender=header.sender,
+        author=header.author,
+        lines="\n".join(_structure(message, body, hosts) + header.lines),
         html=html and visible_line(html, MAX_HTML_SOURCE_CHARACTERS, MAX_HTML_SOURCE_CHARACTERS),
+        relations=relations_of(message, header, body, hosts),
     )
 
 
 def link_hosts(message: Message, body: str) -> list[str]:
     """List the hosts of a message's links, and of the addresses that its text spells out."""
-    return _hosts([*message.links, body] if "://" in body else message.links)
+    return hosts_in([*message.links, body] if "://" in body else message.links)
 
 
 def named_line(label: str, names: list[str]) -> str:
@@ -62,11 +64,11 @@ def named_line(label: str, names: list[str]) -> str:
     return f"{label} {visible_line(' '.join(names), MAX_NAME_WORDS, MAX_NAME_CHARACTERS)}"
 
 
-def _structure(message: Message, body: str) -> list[str]:
+def _structure(message: Message, body: str, hosts: list[str]) -> list[str]:
     links, images = message.links, message.images
     named = (
-        ("link", link_hosts(message, body)),
-        ("image", _hosts(images)),
+        ("link", hosts),
+        ("image", hosts_in(images)),
         ("file", message.filenames),
         ("type", message.media_types),
         ("defect", message.defects),
@@ -77,7 +79,3 @@ def _structure(message: Message, body: str) -> list[str]:
         f" images{len(images).bit_length()}"
     )
     return lines
-
-
-def _hosts(addresses: list[str]) -> list[str]:
-    return addresses and list(dict.fromkeys(map(str.lower, _HOST.findall(" ".join(addresses)))))

@@ -5,6 +5,7 @@ never depend on the other texts of its batch, or on the machine. Stored models d
 every constant here.
 """
 
+import zlib
 from collections.abc import Sequence
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _NO_HASHES = np.empty(0, np.uint32)
 # Arrays, as NumPy converts a scalar anew in each call.
 _HALF, _SURPLUS_BITS = np.array(32, np.uint64), np.array(64 - HASH_BITS, np.uint64)
+_HASH_MASK = np.array((1 << HASH_BITS) - 1, np.uint32)
 # Odd and otherwise arbitrary: the fractional digits of the square roots of 2, 3 and 5.
 _ODD_A = np.array(0x6A09E667F3BCC909, np.uint64)
 _ODD_B = np.array(0xBB67AE8584CAA73B, np.uint64)
@@ -161,3 +163,15 @@ def script_grams(family: GramFamily, texts: Sequence[bytes]) -> Hashed:
     values = _narrow(_mix(buffer.windows(8)[starts] & _LOW_BYTES[6]) + family.salt)
     values |= family.mark
     return Hashed(values, starts.searchsorted(buffer.offsets).tolist())
+
+
+def names(mark: int, shared: int, lists: Sequence[Sequence[str]]) -> Hashed:
+    """Hash each name whole. A list with any names starts with the numbers below `shared`."""
+    values: list[int] = []
+    bounds = [0]
+    for listed in lists:
+        if listed:
+            values += range(shared)
+            values += map(zlib.crc32, map(str.encode, listed))
+        bounds.append(len(values))
+    return Hashed(np.array(values, np.uint32) & _HASH_MASK | np.uint32(mark), bounds)

@@ -36,6 +36,8 @@ class Header(NamedTuple):
     """The From address."""
     author: str
     """The fields that the sender's own software wrote."""
+    from_field: str
+    """The whole value that `sender` is taken from."""
 
 
 class _Role(NamedTuple):
@@ -52,7 +54,7 @@ def gather_header(fields: Fields) -> Header:
     """Collect the evidence of a decoded header."""
     subjects: list[str] = []
     authored: list[str] = []
-    lines, sender = [], None
+    lines, from_field = [], None
     for name, written in _within_budget(fields):
         label, reshape, is_own = _role(name)
         if label:
@@ -60,9 +62,10 @@ def gather_header(fields: Fields) -> Header:
             lines.append(f"field{label} {value}")
             if is_own:
                 (subjects if label == "subject" else authored).append(value)
-                if label == "from" and sender is None:
-                    sender = ["", *_ADDRESS.findall(value)][-1].casefold()
-    return Header(lines, " ".join(subjects), sender or "", "\n".join(authored))
+                if label == "from" and from_field is None:
+                    from_field = value
+    sender = ["", *_ADDRESS.findall(from_field or "")][-1].casefold()
+    return Header(lines, " ".join(subjects), sender, "\n".join(authored), from_field or "")
 
 
 def _within_budget(fields: Fields) -> Fields:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from spamfilter.features.hashing import FIRST_LEAD_BYTE, Hashed
 from spamfilter.features.text import words_only
-from spamfilter.features.tokenizer import hash_texts, texts_of
+from spamfilter.features.tokenizer import TALLIES, hash_texts, texts_of
+from spamfilter.mail.message import parse
 
 _TOKEN = re.compile(rb"[^\0- ]+")
 
@@ -35,7 +36,7 @@ class Origins(NamedTuple):
 
 def trace(raw: bytes) -> Origins:
     """Find the origins of all features that have a word behind them."""
-    [texts] = texts_of([raw])
+    [texts] = texts_of([parse(raw)])
     families = hash_texts([texts])
     links: list[tuple[int, Word | None]] = []
     own: dict[Word, int] = {}
@@ -65,6 +66,9 @@ def trace(raw: bytes) -> Origins:
     at_byte = _word_at_each_byte(texts.text, own, ("body", "Subject"))
     starts = np.flatnonzero(np.frombuffer(texts.text, np.uint8) >= FIRST_LEAD_BYTE)
     links += zip(_values(families.script_grams), (at_byte[i] for i in starts), strict=True)
+    for hashed, name in zip(_values(families.relations)[TALLIES:], texts.relations, strict=True):
+        own[word := Word("relation", name)] = hashed
+        links.append((hashed, word))
     found = [(hashed, word) for hashed, word in links if word]
     return Origins([hashed for hashed, _ in found], [word for _, word in found], own)
 

@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.features.evidence import gather, link_hosts, named_line
-from spamfilter.features.text import words_only
+from spamfilter.features.relations import CONSISTENT
 from spamfilter.features.tokenizer import Features, features_of_line
 from spamfilter.mail.message import parse
-
-MIN_NAME_LETTERS = 4
-"""A shorter part of a domain is found in any name by chance."""
 
 _LABEL = features_of_line("link")
 
@@ -29,15 +26,9 @@ class Provenance(NamedTuple):
         message = parse(raw)
         evidence = gather(message)
         hosts = link_hosts(message, evidence.body)
-        domain = evidence.sender.rpartition("@")[2].split(".")
-        senders = (value for field, value in message.fields if field.lower() == "from")
-        name = _letters(next(senders, "").rpartition("<")[0])
         return cls(
             features_of_line(named_line("link", hosts)) if hosts else _LABEL[:0],
-            any(host.rstrip(".").split(".")[-2:] == domain[-2:] for host in hosts)
-            or any(
-                len(part) >= MIN_NAME_LETTERS and part in name for part in map(_letters, domain)
-            ),
+            not CONSISTENT.isdisjoint(evidence.relations),
         )
 
     def has_links_of(self, taught: Features) -> bool:
@@ -45,7 +36,3 @@ class Provenance(NamedTuple):
         if len(self.links):
             return bool(np.isin(self.links, taught).all())
         return not np.isin(_LABEL, taught).all()
-
-
-def _letters(text: str) -> bytes:
-    return b"".join(words_only(text).split())

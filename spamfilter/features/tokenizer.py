@@ -14,7 +14,7 @@ from spamfilter.features import hashing
 from spamfilter.features.evidence import Evidence, gather
 from spamfilter.features.hashing import GramFamily, Hashed, LineFamily
 from spamfilter.features.text import words_only
-from spamfilter.mail.message import parse
+from spamfilter.mail.message import Message, parse
 
 Features = NDArray[np.uint32]
 """Sorted and without repeats."""
@@ -29,10 +29,10 @@ AUTHOR_GRAM_BYTES = 600
 
 # A hash's top three bits mark the section of the message that it comes from, so each section is
 # one slice of the sorted features. Header and structure have no mark, and sort first.
-_SENDER, _CONTENT, _LEAD, _WORDING = (mark << hashing.HASH_BITS for mark in range(1, 5))
+_SENDER, _CONTENT, _LEAD, _WORDING, _RELATIONS = (mark << hashing.HASH_BITS for mark in range(1, 6))
 # A Python number would have NumPy widen the whole array that it searches.
-_FIRST_SENDER, _FIRST_CONTENT, _FIRST_LEAD, _FIRST_WORDING = (
-    np.array(mark, np.uint32) for mark in (_SENDER, _CONTENT, _LEAD, _WORDING)
+_FIRST_SENDER, _FIRST_CONTENT, _FIRST_LEAD, _FIRST_WORDING, _FIRST_RELATION = (
+    np.array(mark, np.uint32) for mark in (_SENDER, _CONTENT, _LEAD, _WORDING, _RELATIONS)
 )
 
 _WORDS = LineFamily(np.array([[1 << 40], [2 << 40]], np.uint64), (_WORDING, _LEAD, _CONTENT))
@@ -42,6 +42,13 @@ _END_GRAMS = GramFamily(5 << 40, _CONTENT)
 _SUBJECT_GRAMS = GramFamily(6 << 40)
 _AUTHOR_GRAMS = GramFamily(7 << 40)
 _SCRIPT_GRAMS = GramFamily(8 << 40, _CONTENT)
+
+TALLIES = 4
+"""A message with relations starts them with this many features that all such messages share.
+
+Their counts tell how much of each class was taught with relations. There are several, as any one
+may share its slot with a common word.
+"""
 
 # Freeing a block of this size has glibc keep smaller ones. Otherwise it hands each batch's arrays
 # back to the kernel, and faulting them in again takes a tenth of all time.
@@ -57,6 +64,7 @@ class Texts(NamedTuple):
     subject: bytes
     author: bytes
     text: bytes
+    relations: list[str]
 
 
 class Families(NamedTuple):
@@ -70,23 +78,29 @@ class Families(NamedTuple):
     subject_grams: Hashed
     author_grams: Hashed
     script_grams: Hashed
+    relations: Hashed
 
 
 def tokenize(raws: Sequence[bytes]) -> list[Features]:
     """Return the features of each message. Any bytes are a message."""
-    if not raws:
+    return features_of(list(map(parse, raws)))
+
+
+def features_of(messages: Sequence[Message]) -> list[Features]:
+    """Return the features of each parsed message."""
+    if not messages:
         return []
-    families = hash_texts(texts_of(raws))
+    families = hash_texts(texts_of(messages))
     return [
         as_set(np.concatenate([values[bounds[i] : bounds[i + 1]] for values, bounds in families]))
-        for i in range(len(raws))
+        for i in range(len(messages))
     ]
 
 
-def texts_of(raws: Sequence[bytes]) -> list[Texts]:
-    """Read messages, and lay their evidence out for each family."""
+def texts_of(messages: Sequence[Message]) -> list[Texts]:
+    """Lay the evidence of messages out for each family."""
     # A step at a time, which keeps its code in the processor's cache.
-    return list(map(_lay_out, list(map(gather, list(map(parse, raws))))))
+    return list(map(_lay_out, list(map(gather, messages))))
 
 
 def _lay_out(item: Evidence) -> Texts:
@@ -98,17 +112,19 @@ def _lay_out(item: Evidence) -> Texts:
         subject=f" {item.subject} ".encode(),
         author=f" {item.author} ".encode()[:AUTHOR_GRAM_BYTES],
         text=text,
+        relations=item.relations,
     )
 
 
 def hash_texts(batch: Sequence[Texts]) -> Families:
     """Hash the texts of one message or more."""
-    words, tokens, ends, subjects, authors, texts = zip(*batch, strict=True)
+    words, tokens, ends, subjects, authors, texts, related = zip(*batch, strict=True)
     grams = [(_END_GRAMS, ends), (_SUBJECT_GRAMS, subjects), (_AUTHOR_GRAMS, authors)]
     return Families._make(
         hashing.tokens_and_pairs([(_WORDS, words), (_TOKENS, tokens)])
         + hashing.four_grams(grams)
         + [hashing.script_grams(_SCRIPT_GRAMS, texts)]
+        + [hashing.names(_RELATIONS, TALLIES, related)]
     )
 
 
@@ -124,9 +140,15 @@ def parts(features: Features) -> tuple[Features, Features]:
     return features[:start], features[start:]
 
 
+def split_relations(features: Features) -> tuple[Features, Features]:
+    """Split into the features of the message's text, and its tallies and relations."""
+    start = features.searchsorted(_FIRST_RELATION)
+    return features[:start], features[start:]
+
+
 def wording(features: Features) -> Features:
     """Select the words and word pairs of the body: what a message says, whoever sent it."""
-    return features[features.searchsorted(_FIRST_WORDING) :]
+    return features[features.searchsorted(_FIRST_WORDING) : features.searchsorted(_FIRST_RELATION)]
 
 
 def lead(features: Features) -> Features:

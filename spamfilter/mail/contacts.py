@@ -12,6 +12,7 @@ from email.utils import getaddresses
 from typing import NamedTuple
 
 from spamfilter.mail import header
+from spamfilter.mail.authentication import fails_dmarc
 
 MAX_ADDRESS_BYTES = 32_000
 """How much is read of each kind of address field: enough for about 700 recipients."""
@@ -27,9 +28,6 @@ _find_fields = header.field_finder((
 ))  # fmt: skip
 _MESSAGE_ID = re.compile(rb"<([^<>\s]++)>")
 _EXTENSION = re.compile(rb"(?<=.)\+[^@]*+(?=@)")
-# RFC 8601 section 2.2. A result starts after a semicolon, and may have comments between its words.
-_GAP = rb"\s*+(?>\([^()]*+\)\s*+)*+"
-_DMARC_FAILURE = re.compile(rb'(?i)(?:^|;)%bdmarc(?:/1)?%b=%b"?fail' % (_GAP, _GAP, _GAP))
 
 _Fields = defaultdict[bytes, list[bytes]]
 
@@ -64,7 +62,7 @@ def claim_of(raw: bytes) -> Claim | None:
     """Return an arriving message's claim, or None if its From field cannot be believed."""
     fields = _fields_of(raw)
     # Any server's failure counts, since a sender can add results but cannot remove one.
-    if any(map(_DMARC_FAILURE.search, fields[b"authentication-results"])):
+    if any(fails_dmarc(value.decode("latin-1")) for value in fields[b"authentication-results"]):
         return None
     senders = _addresses(fields[b"from"])
     if len(senders) != 1:

@@ -24,6 +24,8 @@ class Message:
     html: str = ""
     """How the first HTML part shown is built: its first tags, without prose or anything hidden."""
     links: list[str] = field(default_factory=list)
+    link_labels: list[tuple[str, str]] = field(default_factory=list)
+    """The text and the target of each link whose text looks like an address."""
     images: list[str] = field(default_factory=list)
     filenames: list[str] = field(default_factory=list)
     media_types: list[str] = field(default_factory=list)

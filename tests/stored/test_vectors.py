@@ -19,6 +19,7 @@ from spamfilter.features.tokenizer import (
     tokenize,
 )
 from spamfilter.mail.identity import identify
+from spamfilter.mail.message import parse
 
 VECTORS = json.loads((Path(__file__).with_name("vectors.json")).read_bytes())
 each_vector = pytest.mark.parametrize("vector", VECTORS["messages"], ids=lambda v: v["name"])
@@ -36,7 +37,7 @@ def summary(hashes):
 
 
 def families_of(raw):
-    families = hash_texts(texts_of([raw]))._asdict()
+    families = hash_texts(texts_of([parse(raw)]))._asdict()
     return {name: summary(values[start:end]) for name, (values, (start, end)) in families.items()}
 
 
