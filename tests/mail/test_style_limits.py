@@ -21,20 +21,36 @@ def styled(sheet, body=b""):
     "make",
     [
         lambda: styled(
-            numbered(numbered(b".c#x?,", 40).replace(b"?", b"#") + b"{%b}" % BLOCK, 1_500)
+            numbered(numbered(b".c#x?,", 40).replace(b"?", b"#") + b"p{%b}" % BLOCK, 1_500)
         ),
-        lambda: styled(b"p{" + b";" * 1_000_000 + b"}"),
-        lambda: styled(b"/**/" + b"''" * 500_000),
-        lambda: styled(b"", b"<p style='" + b";" * 1_000_000 + b"'>"),
+        lambda: styled(b"p{" * 300_000),
+        lambda: styled(b"@media " + b"(" * 300_000 + b"{}"),
+        lambda: styled(b"a,b{" * 40 + b"top:0"),
+        lambda: styled(b"div div div p{color:red}" * 3_000, b"<div>" * 4_000),
+        lambda: styled(b":is(u div div div div){color:red}", b"<div>" * 200),
+        lambda: styled(numbered(b"*{color:#}", 3_000), b"<br>" * 4_000),
+        lambda: styled(b"[id*=%bb]{color:red}" % (b"a" * 9_000), b"<p id=%b>" % (b"a" * 900_000)),
+        lambda: styled(b"", numbered(b"<font color=a#></font>", 55_000)),
         lambda: styled(b"", numbered(b"<p style='top:#px'>", 55_000)),
-        lambda: styled(b".a{top:0}", b"<p%b class='%b'>" % (b"x" * 100_000, b"b " * 10_000)),
+        lambda: styled(b".a{color:red}" * 5_000, b"<br>" * 150_000),
     ],
-    ids=["selectors", "declarations", "strings", "one attribute", "attributes", "classes"],
-)
+    ids=[
+        "selectors", "braces", "brackets", "nesting", "combinators", "backtracking", "matches",
+        "substring", "old attributes", "attributes", "pieces",
+    ],
+)  # fmt: skip
 def test_slow_styles_are_given_up_and_the_text_is_kept(make):
     message = parse(make())
     assert message.text.split() == ["readable"]
     assert message.defects == ["markup"]
+
+
+def test_a_long_selector_needs_no_backtracking():
+    sheet = (
+        b"u div div div div div div p{display:none} body div div div div div div b{display:none}"
+    )
+    message = parse(styled(sheet, b"<div>" * 2_000 + b"<b>unseen</b>"))
+    assert (message.text.split(), message.defects) == (["readable"], ["hidden"])
 
 
 def test_a_whole_framework_and_an_embedded_font_are_still_followed():

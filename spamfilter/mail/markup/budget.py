@@ -1,23 +1,36 @@
-"""Bound the work on the HTML of one message, however many parts it comes in."""
+"""Limits on the time and memory that the HTML of one message may take, in all of its parts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar
 
 MAX_MARKUP_ITEMS = 200_000
-"""Tags, and work on styles that takes as long: some 4 µs each. A long newsletter has 5,000."""
+"""An item is a tag, or work on styles that takes as long: 4 µs. A long newsletter has 10,000."""
 MAX_COPIED_CHARACTERS = 1_500_000
-"""Of formatting tags, if each were left open and so copied after every other tag."""
+"""The size of the formatting tags that the parser would copy, if none of them were closed."""
+CACHE_ENTRIES = 4_096
+_MAX_CACHED_CHARACTERS = 1_000
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Budget:
-    """What may still be read."""
+    """The work that is still allowed for one message."""
 
     items: int = MAX_MARKUP_ITEMS
     copies: int = MAX_COPIED_CHARACTERS
     is_exceeded: bool = False
 
     def spend(self, items: int) -> bool:
-        """Tell whether there was enough."""
+        """Take items from the budget, and tell whether there were enough."""
         self.items -= items
         self.is_exceeded |= self.items < 0
         return self.items >= 0
+
+
+def cached_if_short(parse: Callable[[str], _Result]) -> Callable[[str], _Result]:
+    """Cache a parser's results, as senders repeat their styles. A long text is not kept."""
+    cached = lru_cache(CACHE_ENTRIES)(parse)
+    return lambda text: cached(text) if len(text) <= _MAX_CACHED_CHARACTERS else parse(text)

@@ -1,51 +1,50 @@
 """Read an HTML part as a mail reader shows it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby, islice
 from typing import NamedTuple
+from urllib.parse import urljoin
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from spamfilter.mail.invisible import IGNORABLE
-from spamfilter.mail.markup import parsing
+from spamfilter.mail.markup import parsing, sheets
 from spamfilter.mail.markup.boxes import BLOCKS
 from spamfilter.mail.markup.budget import Budget
-from spamfilter.mail.markup.css import Sheet
-from spamfilter.mail.markup.styles import (
-    AT_FIRST,
-    IN_DOUBT,
-    PLAIN,
-    UNSTYLED,
-    Attributes,
-    Look,
-    Style,
-    Styles,
-    inherit,
-    written,
-)
+from spamfilter.mail.markup.cascade import Cascade
+from spamfilter.mail.markup.declarations import NOTHING
+from spamfilter.mail.markup.looks import BROWSER_STYLES, Look, inherit
 
 MAX_LAYOUT_TAGS = 40
-"""Kept as a sample of how the page is built."""
+"""This many tags are kept as a sample of how the page is built."""
+MAX_LABELS = 50
 _MAX_LAYOUT_TAG_CHARACTERS, _MAX_LAYOUT_VALUE_CHARACTERS = 13, 200
 _OPENING_CHARACTERS = 3_000
+_MAX_KEPT_ELEMENTS = 2 * MAX_LAYOUT_TAGS
 
+_ORIGINAL_TAGS = {renamed: tag for tag, renamed in parsing.RENAMED_TAGS.items()}
 _SKIPPED = frozenset({*parsing.NEVER_TEXT, "-comment", ""})
-_SPECIAL = _SKIPPED | {"a", "img", "template", *parsing.ORIGINAL_TAGS}
-_GAPPED = BLOCKS | {"br", "img", "option"}
+_LINKS = frozenset({"a", parsing.RENAMED_TAGS["a"]})
+_SPECIAL = _SKIPPED | _LINKS | {"img", "template", "base"}
+_GAPS = dict.fromkeys(BLOCKS | {"br", "img", "option"}, " ")
 """Any other element may sit inside a word without splitting it."""
 _ONE_PIXEL = ("0", "1", "0px", "1px")
-_IMPLIED = ("html", "head", "body", "tbody")
+_IMPLIED_TAGS = ("html", "head", "body", "tbody")
 # Not alt, title, class or any made-up name: those can hold prose that nobody sees.
-_LAYOUT = frozenset({
+_LAYOUT_ATTRIBUTES = frozenset({
     "align", "valign", "bgcolor", "border", "cellpadding", "cellspacing", "color", "colspan",
     "face", "height", "width", "size", "style", "target", "type", "href", "src",
 })  # fmt: skip
 
 
 class Page(NamedTuple):
-    """What an HTML part shows and refers to."""
+    """What an HTML part shows and refers to. Addresses are resolved against its `base` element."""
 
     text: str
     links: list[str]
+    labels: list[tuple[str, str]]
+    """The text and the address of links whose text is one word with a dot, as a host name is."""
     images: list[str]
     layout: str
     """The first start tags that are shown, with the attributes that shape them."""
@@ -54,134 +53,160 @@ class Page(NamedTuple):
 
 def render(source: str, budget: Budget) -> Page:
     """Read a document. Past the budget, all text counts as visible."""
-    reader = _Reader(budget)
-    for number, piece in enumerate(parsing.pieces(source, budget)):
+    reader = _Reader()
+    rules: list[sheets.Rule] = []
+    for piece in parsing.pieces(source, budget):
         if isinstance(piece, str):
             reader.texts.append(piece)
-        else:
-            reader.read(piece, is_first=not number)
-    links = reader.links
+            continue
+        for css, media in piece.sheets:
+            rules += sheets.rules(css, media, budget)
+        reader.walk(piece.tree.root, Cascade(piece, rules, budget))
+        del reader.elements[_MAX_KEPT_ELEMENTS:]  # each keeps its whole tree in memory
+    links = list(_resolve(reader.links, reader.base, budget))
+    labels = [
+        (label, link)
+        for label, link in zip(reader.link_texts, links, strict=True)
+        if "." in label and len(label.split(None, 1)) == 1
+    ]
     runs = [link for link, _ in groupby(links)]
     if len(runs) < len(links) and len(links) > source.count("<a") + source.count("<A"):
-        links = runs  # one was left open, and so copied
-    hidden = IGNORABLE.sub("", "".join("".join(reader.hidden).split()))
-    layout = _layout(reader.elements, source[:_OPENING_CHARACTERS].lower())
-    return Page("".join(reader.texts), links, reader.images, layout, len(hidden))
+        links = runs  # one was left open, and so the parser copied it
+    return Page(
+        text="".join(reader.texts),
+        links=links,
+        labels=labels[:MAX_LABELS],
+        images=list(_resolve(reader.images, reader.base, budget)),
+        layout=_layout(reader.elements, source[:_OPENING_CHARACTERS].lower()),
+        hidden_characters=len(IGNORABLE.sub("", "".join("".join(reader.hidden).split()))),
+    )
+
+
+class _OpenLink(NamedTuple):
+    """A link, and how much had been read when it began."""
+
+    element: LexborNode
+    texts: int
+    pictures: int
+    elements: int
 
 
 class _Reader:
     """Sorts what the trees of one document hold into the shown and the hidden."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self) -> None:
         self.texts: list[str] = []
         self.hidden: list[str] = []
         self.links: list[str] = []
+        self.link_texts: list[str] = []
         self.images: list[str] = []
-        self.elements: list[tuple[str, Attributes]] = []
-        self._sheet = Sheet(budget)
-        self._empty_link: int | None = None
-        """The place in `elements` of the open link, until it shows something to click."""
+        self.elements: list[LexborNode] = []
+        self.base: str | None = None
+        self._pictures = 0
+        self._link: _OpenLink | None = None
 
-    def read(self, tree: LexborHTMLParser, *, is_first: bool) -> None:
-        for element in tree.tags("style"):
-            self._sheet.add(element.text(deep=False), element.attrs.sget("media", "all"))
-        look = AT_FIRST
-        if not is_first:
-            # It may lie inside anything, and the elements around it are not the author's.
-            look = IN_DOUBT
-            for selector in ("", "table", "tr", "td", *_IMPLIED):
-                self._sheet.rules.pop(selector, None)
-        self._walk(tree.root, look)
+    def walk(self, node: LexborNode | None, cascade: Cascade) -> None:  # noqa: C901
+        """Read a tree as a laptop shows it, and ask about other screens for what it hides.
 
-    def _walk(self, node: LexborNode | None, look: Look) -> None:
-        """This loop is most of the cost of HTML, so the usual node needs no call of ours."""
-        styles = Styles(self._sheet)
-        styled_tags, lacks_style = styles.tags, styles.names.isdisjoint
+        This loop is the largest cost of HTML, so the usual node needs no call of ours.
+        """
+        look, declarations = cascade.outermost_look, cascade.on_laptop
         show, note = self.texts.append, self.elements.append
-        # For each open element: what follows it, the look around it, its tag and the gap after it.
-        outer: list[tuple[LexborNode | None, Look, str, str]] = []
-        while node is not None or outer:
+        # For each open element: the element, the look around it, its tag and the gap after it.
+        outer: list[tuple[LexborNode, Look, str, str]] = []
+        while True:
             if node is None:
+                if not outer:
+                    return
                 node, look, tag, gap = outer.pop()
                 show(gap)
-                if tag == "a":
+                if tag in _LINKS:
                     self._close_link()
             elif (text := node.text_content) is not None:
-                if look.is_legible and self._empty_link is None:
+                if look.is_legible or (text.isspace() and not look.is_gone):
                     show(text)
                 else:
-                    self._sort_text(text, look)
-                node = node.next
-            else:
-                tag, attributes, inner, style = node.tag or "", node.attributes, look, PLAIN
-                if is_special := tag in _SPECIAL:
-                    if tag in _SKIPPED:
-                        node = node.next
-                        continue
-                    tag = parsing.ORIGINAL_TAGS.get(tag, tag)
-                if tag in styled_tags or not lacks_style(attributes) or styles.styles_all:
-                    style = styles[tag, written(UNSTYLED | attributes)]
-                    inner = inherit(look, style)
-                if is_special or style.is_inline or not inner.is_legible:
-                    gap = self._open(node, tag, attributes, style, inner)
+                    self._sort_text(text, cascade.best_look(outer[-1][0], look))
+            elif (tag := node.tag or "") not in _SKIPPED:
+                inner, gap = look, _GAPS.get(tag, "")
+                if node.mem_id in declarations or tag in BROWSER_STYLES:
+                    inner = inherit(look, tag, declarations.get(node.mem_id, NOTHING))
+                    if inner.is_inline and tag in BLOCKS:
+                        gap = ""
+                if inner.is_legible and tag not in _SPECIAL:
+                    note(node)
                 else:
-                    gap = " " if tag in _GAPPED else ""
-                    note((tag, attributes))
+                    is_unseen = inner.is_gone or inner.is_invisible
+                    if not self._open(
+                        node, tag, cascade.best_look(node, inner) if is_unseen else inner
+                    ):
+                        gap = ""
                 show(gap)
-                outer.append((node.next, look, tag, gap))
+                outer.append((node, look, tag, gap))
                 node, look = node.first_child, inner
+                continue
+            node = node.next
 
     def _sort_text(self, text: str, look: Look) -> None:
-        if look.is_legible:
-            self.texts.append(text)
-            if self._empty_link is not None and text.strip(" \t\n"):
-                self._keep_link(self._empty_link)
-        elif text.isspace() and not look.is_gone:
+        if look.is_legible or (text.isspace() and not look.is_gone):
             self.texts.append(text)
         else:
             self.hidden.append(text)  # leaves no gap, so the word around it is whole again
 
-    def _open(
-        self, node: LexborNode, tag: str, attributes: Attributes, style: Style, look: Look
-    ) -> str:
-        """Note an element if it is seen, and return the gap on each side of it."""
-        if tag == "template" and node.first_child is None:
-            self.hidden += [content.text() for content in node.template_fragments()]
-        if look.is_gone or (style.is_inline and tag in BLOCKS):
-            return ""
-        if tag == "img" and not look.is_veiled:
+    def _open(self, element: LexborNode, tag: str, look: Look) -> bool:
+        """Note what an element shows or refers to, and tell whether it takes up room."""
+        if tag == "template" and element.first_child is None:
+            self.hidden += [content.text() for content in element.template_fragments()]
+        elif tag == "base" and self.base is None:
+            self.base = element.attrs.get("href")
+        if look.is_gone or look.is_invisible:
+            return not look.is_gone
+        if tag == "img":
+            attributes = element.attrs
             if attributes.get("width") in _ONE_PIXEL and attributes.get("height") in _ONE_PIXEL:
-                return ""
+                return False
             if address := attributes.get("src"):
                 self.images.append(address.strip())
-            if self._empty_link is not None:
-                self._keep_link(self._empty_link)
-            self.elements.append((tag, attributes))
-        elif tag == "a" and not look.is_veiled:
-            self._empty_link = len(self.elements)
-            self.elements.append((tag, attributes))
-        elif look.is_legible:
-            self.elements.append((tag, attributes))
-        return " " if tag in _GAPPED else ""
+            self._pictures += 1
+        elif tag in _LINKS:
+            self._close_link()
+            self._link = _OpenLink(element, len(self.texts), self._pictures, len(self.elements))
+        elif not look.is_legible:
+            return True
+        self.elements.append(element)
+        return True
 
     def _close_link(self) -> None:
-        if self._empty_link is not None:
-            del self.elements[self._empty_link]
-            self._empty_link = None
-
-    def _keep_link(self, place: int) -> None:
-        if address := self.elements[place][1].get("href"):
+        """Keep the open link, if it shows something to click."""
+        link, self._link = self._link, None
+        if link is None:
+            return
+        text = "".join(self.texts[link.texts :]).strip(" \t\n")
+        if not text and link.pictures == self._pictures:
+            del self.elements[link.elements]
+        elif address := link.element.attrs.get("href"):
             self.links.append(address.strip())
-        self._empty_link = None
+            self.link_texts.append(text.strip())
 
 
-def _layout(elements: list[tuple[str, Attributes]], opening: str) -> str:
-    implied = [tag for tag in _IMPLIED if f"<{tag}" not in opening]
-    shown = (element for element in elements if element[0] not in implied)
+def _resolve(addresses: list[str], base: str | None, budget: Budget) -> Iterator[str]:
+    for address in addresses:
+        resolved = address
+        if base and budget.spend(3 + (len(base) + len(address)) // 40):
+            with suppress(ValueError):  # browsers read a backslash as a slash
+                resolved = urljoin(base.strip().replace("\\", "/"), address.replace("\\", "/"))
+        yield resolved
+
+
+def _layout(elements: list[LexborNode], opening: str) -> str:
+    implied = [tag for tag in _IMPLIED_TAGS if f"<{tag}" not in opening]
     words = []
-    for tag, attributes in islice(shown, MAX_LAYOUT_TAGS):
-        words.append("<" + tag.partition("-")[0][:_MAX_LAYOUT_TAG_CHARACTERS])
-        for name, value in attributes.items():
-            if name in _LAYOUT and value:
+    for element in islice((e for e in elements if e.tag not in implied), MAX_LAYOUT_TAGS):
+        tag = element.tag or ""
+        words.append(
+            "<" + _ORIGINAL_TAGS.get(tag, tag).partition("-")[0][:_MAX_LAYOUT_TAG_CHARACTERS]
+        )
+        for name, value in element.attributes.items():
+            if name in _LAYOUT_ATTRIBUTES and value:
                 words.append(f'{name}="{value[:_MAX_LAYOUT_VALUE_CHARACTERS]}')
     return " ".join(words)

@@ -6,8 +6,9 @@ as it copies open formatting elements into each later paragraph, and a text each
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from spamfilter.mail.markup.budget import MAX_MARKUP_ITEMS, Budget
 
@@ -18,7 +19,7 @@ MAX_TAGS_TIMES_CHARACTERS = 500_000_000
 MAX_ATTRIBUTES = 256
 MAX_ROOT_TAGS = 30
 """The attributes of all `html` and `body` tags add up."""
-_MAX_UNCHECKED_CHARACTERS = 20_000
+_MAX_UNCHECKED_CHARACTERS = 32_000
 """Too few to hold a harmful number of attributes, if it happens once in a message."""
 
 NEVER_TEXT = ("style", "script", "title", "iframe", "noembed", "noframes")
@@ -27,8 +28,9 @@ _RENAMED = "x-"
 _FORMATTING_TAGS = (
     "a", "b", "font", "i", "u", "strong", "em", "big", "code", "nobr", "s", "small", "strike", "tt",
 )  # fmt: skip
-ORIGINAL_TAGS = {_RENAMED + tag: tag for tag in _FORMATTING_TAGS}
+RENAMED_TAGS = {tag: _RENAMED + tag for tag in _FORMATTING_TAGS}
 _REOPENED = "<table><td>" * 10  # cells outside a table would run together
+_REOPENED_ELEMENTS = 3 + 4 * 10  # html, head and body; then table, tbody, tr and td
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s<>]*+)"""
@@ -44,7 +46,19 @@ _FORMATTING_TAG = (
 )
 
 
-def pieces(source: str, budget: Budget) -> Iterator[LexborHTMLParser | str]:
+class Piece(NamedTuple):
+    """A document, or a stretch of a long one, as a tree."""
+
+    tree: LexborHTMLParser
+    sheets: list[tuple[str, str]]
+    """The text and the `media` attribute of each `style` element."""
+    markup_characters: int
+    """The length of the source, less the style sheets."""
+    added_elements: list[LexborNode]
+    """What was put around a piece that is not the first. No style is meant for these."""
+
+
+def pieces(source: str, budget: Budget) -> Iterator[Piece | str]:
     """Yield the tree of each piece or, past a limit, its text. Most documents are one piece."""
     most = min(MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(source) + 1))
     tags = source.count("<")
@@ -53,11 +67,22 @@ def pieces(source: str, budget: Budget) -> Iterator[LexborHTMLParser | str]:
         tags = tags if is_short else piece.count("<")
         is_small = len(source) <= _MAX_UNCHECKED_CHARACTERS and budget.items == MAX_MARKUP_ITEMS
         if budget.spend(tags) and ((is_small and is_short) or _is_harmless(piece, tags)):
-            yield _parse((_REOPENED if number else "") + _limit_copies(piece, tags, budget))
+            yield _as_piece(_limit_copies(piece, tags, budget), is_first=not number)
         else:
             budget.is_exceeded = True
             text = re.sub(_MARKUP, "", piece.replace("><", "> <"), flags=_FLAGS)
             yield _parse(text.replace("<", "&lt;")).text()
+
+
+def _as_piece(source: str, *, is_first: bool) -> Piece:
+    tree = _parse(source if is_first else _REOPENED + source)
+    sheets = [
+        (element.text(deep=False), element.attrs.sget("media"))
+        for element in tree.tags("style")
+        if element.attrs.sget("type").lower() in ("", "text/css")
+    ]
+    characters = max(len(source) - sum(len(css) for css, _ in sheets), 0)
+    return Piece(tree, sheets, characters, [] if is_first else tree.css("*")[:_REOPENED_ELEMENTS])
 
 
 def _cut(source: str, tags: int) -> Iterator[str]:
