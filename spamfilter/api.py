@@ -157,16 +157,18 @@ class Filter:
             yield tag, self._cutoffs.decide(log_odds)
 
     def explain(self, raw: bytes | str, clues: int = CLUES) -> "Explanation":
-        """Give the verdict with its prior, its strongest clues and the rest, which add up to it."""
-        from spamfilter.bayes.explanation import explain  # noqa: PLC0415 - SciPy is slow to load
+        """Give the verdict with its reason in a sentence, and the terms that add up to it."""
+        from spamfilter.model.explaining import Explainer  # noqa: PLC0415 - SciPy is slow to load
 
-        [features] = tokenize([raw := _as_bytes(raw)])
+        def classify_for(name: str, raw: bytes) -> Result:
+            return self.for_user(name).classify(raw)
+
         with self._lock:
-            judge = self._judge()
-            terms = judge.scorer.breakdown(features)
-            judgement = judge.judge(features, raw, self._cutoffs)
-        terms.others.update(judgement.reasons)
-        return explain(raw, features, terms, self._cutoffs.decide(judgement.log_odds), clues)
+            for_others = None if self._textbook else classify_for
+            explainer = Explainer(
+                self._folder, self._model.user, self._judge(), self._cutoffs, for_others
+            )
+            return explainer.explain(_as_bytes(raw), clues)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""

@@ -93,14 +93,14 @@ class Classifier:
         )
         slope, prior = line = calibration_for(self.messages, score := float(scores.sum()))
         evidence, beliefs = slope * scores, (all_rows + SMOOTHING) / UNIT
-        margin, reason = min(zip(self._margins(text, rows), guard.REASONS, strict=True))
+        margin, reason = guard.worst(self._margins(text, rows))
         lowered = min(guard.ceiling(margin) - line.log_odds(score), 0) if slope else 0
         if self.starter is not None:
             share, starter = trust(self.messages), self.starter.breakdown(features)
             prior = share * prior + (1 - share) * starter.prior
             evidence = share * evidence + (1 - share) * starter.evidence
             beliefs = share * beliefs + (1 - share) * starter.beliefs
-            lowered *= share
+            return Breakdown(prior, evidence, beliefs, {reason: share * lowered}, 1 - share)
         return Breakdown(prior, evidence, beliefs, {reason: lowered})
 
     def _margins(self, features: Features, rows: Table) -> list[float]:

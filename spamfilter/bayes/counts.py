@@ -49,7 +49,9 @@ class Breakdown(NamedTuple):
     beliefs: NDArray[np.float64]
     """Each feature's smoothed (ham, spam) counts, in messages."""
     others: dict[str, float]
-    """What no single feature accounts for, by name."""
+    """What no single feature accounts for, by a clause as in `model.judge.Judgement.reasons`."""
+    starter_share: float = 0.0
+    """From 0 to 1: how much of the terms is the starter's."""
 
 
 def slots_of(features: Features) -> NDArray[np.intp]:

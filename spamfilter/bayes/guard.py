@@ -34,7 +34,10 @@ Bars = tuple[float, ...]
 """The score that spam must reach in each check."""
 
 
-REASONS = ("its text says less than your spam's", "resembles legitimate mail in general")
+REASONS = (
+    "its text makes a weaker case than taught spam does",
+    "it resembles legitimate mail in general",
+)
 """What an explanation says of a message that fails each of `tuning.GUARD_CHECKS`."""
 USUAL_BARS = tuple(bar for _, _, bar in tuning.GUARD_CHECKS)
 
@@ -105,6 +108,12 @@ def _held_share(messages: Mapping[Label, int], hard_share: float) -> float:
     imbalance = max(1 - ham / spam, 0)
     extra = tuning.YOUTH_CAUTION * imbalance * max(youth - tuning.MATURE_YOUTH, 0)
     return min(tuning.USUAL_HELD_SHARE + extra, tuning.MAX_HELD_SHARE)
+
+
+def worst(margins: list[float]) -> tuple[float, str]:
+    """Return the least of a message's margins over the bars, and what an explanation says of it."""
+    margin, reason = min(zip(margins, REASONS, strict=True))
+    return margin, reason if margin <= 0 else "the check for unfamiliar mail caps its score"
 
 
 def ceiling(margin: float) -> float:

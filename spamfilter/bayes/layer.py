@@ -81,7 +81,7 @@ class UserClassifier:
         """Return the terms of the assessed log-odds."""
         terms = self._layered.breakdown(features)
         moved = self.assess(features).log_odds - self._layered.assess(features).log_odds
-        terms.others["your layer's limits"] = moved
+        terms.others["your layer has too few lessons to say more"] = moved
         return terms
 
     @cached_property

@@ -107,9 +107,8 @@ class Textbook:
         evidence = each * _is_known(rows) / sharing[slot]
         prior = float(evidence_of(self._priors(), 0))
         absent = self.log_odds(features) - prior - float(evidence.sum())
-        return Breakdown(
-            prior, evidence, beliefs, {"absent words": absent} if self._is_bernoulli else {}
-        )
+        others = {"it lacks words that other mail has": absent} if self._is_bernoulli else {}
+        return Breakdown(prior, evidence, beliefs, others)
 
     def _priors(self) -> ByClass:
         if (prior := self._method.prior) is not None:

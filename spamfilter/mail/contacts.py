@@ -68,8 +68,7 @@ def claim_of(raw: bytes) -> Claim | None:
     if len(senders) != 1:
         return None
     [sender] = senders
-    delivered_to = fields[b"delivered-to"] + fields[b"x-original-to"] + fields[b"envelope-to"]
-    if sender in _addresses(delivered_to):
+    if sender in _delivered_to(fields):
         return None
     answered = _message_ids(fields[b"references"] + fields[b"in-reply-to"])[-MAX_ANSWERED:]
     return Claim(
@@ -77,6 +76,16 @@ def claim_of(raw: bytes) -> Claim | None:
         _contact(_AUTHOR, sender),
         [_contact(_MESSAGE, message_id) for message_id in answered],
     )
+
+
+def recipients_of(raw: bytes) -> list[bytes]:
+    """List the addresses that a message was delivered to, and then those that it names."""
+    fields = _fields_of(raw)
+    return sorted(_delivered_to(fields)) + sorted(_addresses(fields[b"to"] + fields[b"cc"]))
+
+
+def _delivered_to(fields: _Fields) -> set[bytes]:
+    return _addresses(fields[b"delivered-to"] + fields[b"x-original-to"] + fields[b"envelope-to"])
 
 
 def _fields_of(raw: bytes) -> _Fields:

@@ -5,7 +5,7 @@ from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 
 WROTE_TO_SENDER = "you wrote to this sender"
-ANSWERS_SENT_MAIL = "answers a message that you sent"
+ANSWERS_SENT_MAIL = "it answers a message that you sent"
 
 
 def reason_to_spare(folder: Folder, user: bytes, raw: bytes) -> str | None:

@@ -23,11 +23,19 @@ class Judgement(NamedTuple):
 
     log_odds: float
     reasons: dict[str, float]
+    """In the order of the steps. Each name completes "This message is spam because ..."."""
+    rule: str | None = None
+    """The reason that settled the verdict whatever the score, unless a later step moved it."""
 
     def moved(self, log_odds: float, reason: str) -> "Judgement":
         """Return the judgement after one more step."""
         step = self.reasons.get(reason, 0) + log_odds - self.log_odds
-        return Judgement(log_odds, self.reasons | {reason: step})
+        rule = self.rule if log_odds == self.log_odds else None
+        return Judgement(log_odds, self.reasons | {reason: step}, rule)
+
+    def ruled(self, log_odds: float, reason: str) -> "Judgement":
+        """Return the judgement after a step that settles the verdict, however little it moves."""
+        return self.moved(log_odds, reason)._replace(rule=reason)
 
 
 class Judge(NamedTuple):
@@ -83,15 +91,14 @@ class Judge(NamedTuple):
         wording_reports = sum(each.spam.related for each in found)
         judgement = Judgement(assessed.log_odds, {})
         if max(sender_reports, wording_reports) < tuning.RECURRING_REPORTS:
-            left = self._without_lone_reports(probe, assessed, found)
-            judgement = judgement.moved(min(left, assessed.log_odds), "rests on too few reports")
+            left = min(self._without_lone_reports(probe, assessed, found), assessed.log_odds)
+            judgement = judgement.moved(left, "part of its score rests on too few reports")
         for each in found:
             own_reports = min(sender_reports, each.spam.from_sender)
             if each.taught.is_users and own_reports >= tuning.RECURRING_REPORTS:
                 raised = judgement.log_odds + tuning.REPORTED_SENDER_LOG_ODDS
-                judgement = judgement.moved(raised, "related to your reports")
-            by_copies = each.by_copies(judgement.log_odds, probe)
-            judgement = judgement.moved(by_copies, "like a taught message")
+                judgement = judgement.moved(raised, "you reported its sender several times")
+            judgement = each.by_copies(judgement, probe)
         return judgement
 
     def _without_lone_reports(
@@ -122,16 +129,23 @@ class _Similar(NamedTuple):
         ham, spam = (taught.sketches(label).likeness(probe) for label in Label)
         return cls(taught, ham, spam)
 
-    def by_copies(self, log_odds: float, probe: Probe) -> float:
+    def by_copies(self, judgement: Judgement, probe: Probe) -> Judgement:
         """Give a taught message its own label, and a copy the label of most of its copies."""
-        label = self.taught.label_of(probe.raw)
+        label, subject = self.taught.label_of(probe.raw), "it was"
         if label is None:
+            subject = "it is a copy of mail that was"
             ham, spam = (each.copies(probe, self.taught.features) for each in (self.ham, self.spam))
             if ham != spam:
                 label = Label.HAM if ham > spam else Label.SPAM
+        log_odds = judgement.log_odds
+        reason = f"{subject} taught as {label}" + " to your layer" * self.taught.is_users
         if label is Label.HAM:
-            return min(log_odds, tuning.SURE_HAM_LOG_ODDS)
+            return judgement.ruled(min(log_odds, tuning.SURE_HAM_LOG_ODDS), reason)
         if label is Label.SPAM:
-            sure = max(log_odds, tuning.SURE_SPAM_LOG_ODDS)
-            return min(sure, tuning.ONE_REPORT_LOG_ODDS) if len(self.spam.near) == 1 else sure
-        return min(log_odds, 0) if len(self.ham.near) > len(self.spam.near) else log_odds
+            if len(self.spam.near) == 1:
+                capped = min(log_odds, tuning.ONE_REPORT_LOG_ODDS)
+                judgement = judgement.moved(capped, "a single report may be a slip")
+            return judgement.ruled(max(judgement.log_odds, tuning.SURE_SPAM_LOG_ODDS), reason)
+        if len(self.ham.near) > len(self.spam.near):
+            return judgement.moved(min(log_odds, 0), "it is close to mail that was taught as ham")
+        return judgement

@@ -52,10 +52,10 @@ def model(tmp_path_factory):
         (b"From: Lee, Ann <ANN@Friend.Example>\n", "you wrote to this sender"),
         (b"From: bo@club.example (Bo)\n", "you wrote to this sender"),
         (b"From: cy@quiet.example\n" + RESULTS + b"pass\n", "you wrote to this sender"),
-        (STRANGER + REPLY, "answers a message that you sent"),
+        (STRANGER + REPLY, "it answers a message that you sent"),
         (
             STRANGER + b"References: <a@b.example>\n <sent-1@example.org> <c@d.example>\n",
-            "answers a message that you sent",
+            "it answers a message that you sent",
         ),
     ],
 )

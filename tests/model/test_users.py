@@ -51,7 +51,9 @@ def test_reporting_a_newsletter_catches_its_next_issues(site):
     assert called_spam(pat, issues[10:]) > 10
     explanation = pat.explain(issues[-1])
     assert explanation.result == pat.classify(issues[-1])
-    assert "(related to your reports)" in [clue.name for clue in explanation.clues[:2]]
+    assert "(you reported its sender several times)" in [
+        clue.name for clue in explanation.clues[:2]
+    ]
     word = next(clue.name for clue in explanation.clues if clue.interval)
     assert word in ("from:shop", "from:news", "from:the", "weekly", "offers")
 

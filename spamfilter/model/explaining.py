@@ -1,0 +1,137 @@
+"""Explain a verdict, with all that the model knows about the message's past and its recipients.
+
+`bayes.explanation` does the arithmetic, and `bayes.summary` writes the opening sentence.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from spamfilter.bayes import explanation, tuning
+from spamfilter.bayes.explanation import Delivery, Explanation, Step
+from spamfilter.bayes.summary import summarise
+from spamfilter.bayes.verdict import Cutoffs, Label, Result
+from spamfilter.features.tokenizer import tokenize
+from spamfilter.mail import header
+from spamfilter.mail.annotations import VERDICT_FIELD
+from spamfilter.mail.contacts import recipients_of
+from spamfilter.mail.identity import identify
+from spamfilter.mailboxes.marks import verdict_of
+from spamfilter.model.judge import Judge
+from spamfilter.store.folder import Folder
+from spamfilter.store.records import SITE
+from spamfilter.verdict_header import ERROR
+
+MAX_COMPARED_LAYERS = 5
+"""So many recipients' layers are asked for their verdict."""
+
+_ROUNDING = 1e-9
+_verdict_fields = header.field_finder((VERDICT_FIELD,))
+_FIGURES = re.compile(rb";\s*probability=(0\.\d{1,9}|1\.0{1,9});\s*log-odds=(-?\d{1,9}\.\d{1,9})")
+
+
+class Explainer(NamedTuple):
+    """Explains verdicts as the site or one user gets them."""
+
+    folder: Folder
+    user: bytes
+    judge: Judge
+    cutoffs: Cutoffs
+    classify_for: Callable[[str, bytes], Result] | None
+    """Gives a message's result for a user, or for the site. None if the method has no users."""
+
+    def explain(self, raw: bytes, clue_count: int) -> Explanation:
+        """Explain the verdict on a message, with at most this many clues."""
+        [features] = tokenize([raw])
+        terms = self.judge.scorer.breakdown(features)
+        judgement = self.judge.judge(features, raw, self.cutoffs)
+        result, rule = self.cutoffs.decide(judgement.log_odds), judgement.rule
+        steps = [
+            Step(reason, evidence)
+            for reason, evidence in (terms.others | judgement.reasons).items()
+            if abs(evidence) > _ROUNDING or reason == rule
+        ]
+        account = explanation.explain(raw, features, terms, steps, result, clue_count)
+        account = replace(account, taught=self._label_of(raw), delivered=_delivery_of(raw))
+        summary = summarise(account, rule, self.cutoffs)
+        notes = [
+            *_on_teaching(account.taught, summary),
+            *(() if rule else _on_youth(account, terms.starter_share)),
+            *self._on_other_verdicts(raw, account),
+        ]
+        return replace(account, summary=summary, notes=notes)
+
+    def _label_of(self, raw: bytes) -> Label | None:
+        identity = identify(raw)
+        found = (self.folder.find_all(user, [identity]) for user in (self.user, SITE))
+        return next((rows[identity].entry.label for rows in found if rows), None)
+
+    def _on_other_verdicts(self, raw: bytes, account: Explanation) -> Iterator[str]:
+        """Say where the verdict at delivery, or that for a recipient, differs, and why it may."""
+        today = account.result.verdict
+        then = account.delivered.verdict if account.delivered else today
+        if then == ERROR:
+            yield "Its header says that the filter failed at delivery; the log has the cause."
+        elif then != today:
+            yield f"Its header says that it was called {then} at delivery."
+        others = self._other_users()
+        verdicts = self._verdicts_of_others(raw, others)
+        for name, verdict in verdicts.items():
+            if verdict != today and name:
+                yield f"For its recipient {name}, who has a layer, it is {verdict}."
+            elif verdict != today:
+                yield f"Without your layer it is {verdict}."
+        if then in (today, ERROR):
+            return
+        if agreeing := [name for name, verdict in verdicts.items() if verdict == then]:
+            source = f"The layer of {agreeing[0]}" if agreeing[0] else "The site's model alone"
+            yield f"{source} may be the reason for the verdict at delivery."
+        elif others:
+            yield (
+                "Another user's layer may be the reason, so explain it as the user who got it. "
+                "Otherwise the model or the settings have changed since."
+            )
+        else:
+            yield "The model or the settings have changed since."
+
+    def _other_users(self) -> set[bytes]:
+        with self.folder.reading() as ledger:
+            users = ledger.users() if ledger and self.classify_for else []
+        return set(users) - {SITE, self.user}
+
+    def _verdicts_of_others(self, raw: bytes, others: set[bytes]) -> dict[str, str]:
+        """Ask the site, unless that is us, and the layers under a recipient's address or login."""
+        if not self.classify_for:
+            return {}
+        addresses = recipients_of(raw)
+        logins = [address.rpartition(b"@")[0] for address in addresses]
+        recipients = [name for name in dict.fromkeys(addresses + logins) if name in others]
+        users = [SITE] * (self.user != SITE) + recipients[:MAX_COMPARED_LAYERS]
+        names = (user.decode(errors="surrogatepass") for user in users)
+        return {name: self.classify_for(name, raw).verdict for name in names}
+
+
+def _delivery_of(raw: bytes) -> Delivery | None:
+    """Read our own verdict from a message's header, with its figures if it has them."""
+    value = next((value for _, value in _verdict_fields(header.split(raw)[0])), b"")
+    if verdict := verdict_of(raw):
+        figures = _FIGURES.search(value)
+        return Delivery(verdict, *map(float, figures.groups() if figures else ()))
+    return Delivery(ERROR) if value.strip() == ERROR.encode() else None
+
+
+def _on_teaching(label: Label | None, summary: str) -> Iterator[str]:
+    if label and f"taught as {label}" not in summary:
+        yield f"It was taught as {label}, but that did not settle its verdict."
+
+
+def _on_youth(account: Explanation, starter_share: float) -> Iterator[str]:
+    if starter_share:
+        part = "All" if starter_share == 1 else f"{starter_share:.0%}"
+        yield (
+            f"{part} of the score is from the starter model, which gives way as you teach "
+            f"{tuning.TRUSTED_MESSAGES} ham and {tuning.TRUSTED_MESSAGES} spam."
+        )
+    elif not account.groups:
+        yield "The model knows nothing in it; teach it both ham and spam."
