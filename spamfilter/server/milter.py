@@ -60,11 +60,12 @@ class Milter(Conversation):
         }
         self._options: int | None = None
         self._next_sender_is_authenticated = False
+        self._host_name = b""
         self._start_message()
 
     def _start_message(self) -> None:
         self._take_message()
-        self._has_begun = self._in_body = False
+        self._has_begun = self._in_body = self._has_results = False
         self._forged: Counter[bytes] = Counter()
         self._envelope = Envelope(self._policy)
         self._queue_id = b""
@@ -121,11 +122,12 @@ class Milter(Conversation):
                 words = payload[1:].split(b"\0")
                 macros = dict(zip(words[::2], words[1::2], strict=False))
                 self._queue_id = macros.get(b"i") or macros.get(b"{i}") or self._queue_id
+                self._host_name = macros.get(b"j") or macros.get(b"{j}") or self._host_name
                 if payload.startswith(b"M"):
                     self._next_sender_is_authenticated = bool(macros.get(b"{auth_authen}"))
             case b"E":
                 self._on_step(b"B", payload)
-                return self._envelope.scan(self._take_message(), _text(self._queue_id))
+                return self._envelope.scan(self._take_as_received(), _text(self._queue_id))
             case b"A" | b"K":
                 self._start_message()
             case b"Q":
@@ -151,6 +153,7 @@ class Milter(Conversation):
                 name, _, value = payload.removesuffix(b"\0").partition(b"\0")
                 if ours := self._ours.get(name.rstrip().lower()):
                     self._forged[ours] += 1
+                self._has_results |= name.rstrip().lower() == b"authentication-results"
                 # Folded values come with bare LF, though the body has CRLF.
                 value = value.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
                 self._keep(b"%b:%b%b\r\n" % (name, b"" if self._keeps_space else b" ", value))
@@ -165,6 +168,17 @@ class Milter(Conversation):
                 self._queue_id, self._has_begun = queue_id, True
                 self._envelope.is_authenticated = self._next_sender_is_authenticated
                 self._next_sender_is_authenticated = False
+
+    def _take_as_received(self) -> bytes:
+        """Return the message, under a `Received` field if it has `Authentication-Results`.
+
+        The mail server hides its own `Received` field from milters. Without one, results that the
+        sender put at the top would pass for the server's.
+        """
+        raw = self._take_message()
+        if self._has_results and self._host_name:
+            return b"Received: by %b\r\n%b" % (self._host_name, raw)
+        return raw
 
     def _keep(self, data: bytes) -> None:
         """Append to the message up to the size limit. A longer one is classified by its start."""

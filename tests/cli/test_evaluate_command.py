@@ -152,7 +152,7 @@ def test_a_report_does_not_change_the_figures(evaluate):
         (("--index", "ham/0000.eml"), 65, "line 1 of"),
         ((*FOLDERS, "--compare", "starter=no"), 78, "cannot be compared"),
         ((*FOLDERS, "--compare", "method=best"), 78, "in --compare"),
-        ((*FOLDERS, "--compare", "smoothing=2"), 78, "fits its own smoothing"),
+        ((*FOLDERS, "--compare", "smoothing=2"), 78, "takes no smoothing"),
         ((*FOLDERS, "--compare", "absent.toml"), 78, "another --compare"),
         # With too little mail, to show that the report is checked first.
         (("--ham", "ham", "--report", "absent/report.html"), 74, "cannot write the report"),

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from servers.wire import NEGOTIATION, SPAM, converse, milter_message, outcome, packets, request
 
 from spamfilter import Cutoffs, Label
+from spamfilter.mail.authentication import own_checks
+from spamfilter.mail.message import parse
 from spamfilter.server.address import TcpAddress, UnixAddress, parse_address
 from spamfilter.server.events import ProtocolError, Scan, Teach
 from spamfilter.server.milter import Milter, packet
@@ -39,6 +41,15 @@ def test_the_milter_rebuilds_the_message_and_inserts_the_verdict():
     replies, [scan] = milter(*milter_message(RAW, b"Reader@example.test"), packet(b"Q"), b"junk")
     assert scan == Scan(RAW.replace(b"\n", b"\r\n"), "reader@example.test", "QUEUE1")
     assert replies == [b"i\0\0\0\0X-Spamfilter\0 " + SPAM_TEXT + b"\0", b"c"]
+
+
+@pytest.mark.parametrize(("server", "is_own"), [(b"mx.site.org", True), (b"other.org", False)])
+def test_the_milter_believes_only_the_results_of_its_own_server(server, is_own):
+    raw = b"Authentication-Results: %b; dmarc=pass header.from=bank.org\n%b" % (server, RAW)
+    connect = packet(b"D", b"Cj\0mx.site.org\0")
+    _, [*checked, plain] = milter(connect, *milter_message(raw) * 2, *milter_message(RAW))
+    assert [bool(own_checks(parse(scan.raw).fields)) for scan in checked] == [is_own] * 2
+    assert plain.raw.startswith(b"Subject:")
 
 
 def test_the_milter_asks_only_for_what_is_offered_and_then_answers_each_step():
