@@ -4,16 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from spamfilter.bayes.method import Method
-from spamfilter.bayes.verdict import Cutoffs, Label, Result, Verdict
-from spamfilter.errors import ModelError, NotMailError, SettingsError, SpamfilterError
+from spamfilter.bayes.verdict import Cutoffs, Label, Result, Rule, Verdict
+from spamfilter.errors import (
+    BadEntryError,
+    ModelError,
+    NotMailError,
+    SettingsError,
+    SpamfilterError,
+)
 
 if TYPE_CHECKING:
-    from spamfilter.api import Filter, Lesson, Outcome, Status
+    from spamfilter.api import Filter, Lesson, Outcome, Status, User
 
 __version__ = "0.1.0"
 __all__ = [
-    "Cutoffs", "Filter", "Label", "Lesson", "Method", "ModelError", "NotMailError", "Outcome",
-    "Result", "SettingsError", "SpamfilterError", "Status", "Verdict",
+    "BadEntryError", "Cutoffs", "Filter", "Label", "Lesson", "Method", "ModelError", "NotMailError",
+    "Outcome", "Result", "Rule", "SettingsError", "SpamfilterError", "Status", "User", "Verdict",
 ]  # fmt: skip
 
 

@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
 from spamfilter.bayes.method import WEIGHTED, Method
 from spamfilter.bayes.tuning import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
-from spamfilter.bayes.verdict import Cutoffs, Result
+from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
 from spamfilter.errors import SettingsError
 from spamfilter.features.tokenizer import Features, tokenize
+from spamfilter.model import roster
 from spamfilter.model.judge import Judge
 from spamfilter.model.lessons import Lesson, Outcome
+from spamfilter.model.roster import User
+from spamfilter.model.rulings import rulings
 from spamfilter.model.site import SiteModel
 from spamfilter.model.status import Status, status
-from spamfilter.parallel import map_messages
+from spamfilter.parallel import in_batches, map_messages
 from spamfilter.store.folder import Folder
+from spamfilter.store.records import SITE
 from spamfilter.store.verification import verify
 
 if TYPE_CHECKING:
@@ -25,7 +29,7 @@ if TYPE_CHECKING:
     from spamfilter.model.textbook import TextbookCache
     from spamfilter.model.users import UserModel
 
-__all__ = ["Filter", "Lesson", "Outcome", "Status"]
+__all__ = ["Filter", "Lesson", "Outcome", "Status", "User", "checked_entry"]
 
 Tag = TypeVar("Tag")
 
@@ -67,6 +71,7 @@ class Filter:
         self._folder = _open_folder(os.fspath(location), copies)
         self._site = SiteModel(self._folder, starter=starter, max_megabytes=max_megabytes)
         self._model: SiteModel | UserModel = self._site
+        self._list_owners = [SITE]
         self._cutoffs = cutoffs or Cutoffs()
         self._method = method or Method()
         self._textbook: TextbookCache | None = None
@@ -116,18 +121,35 @@ class Filter:
         with self._lock:
             backup.restore(self._folder, file, replace=replace)
 
-    def for_user(self, name: str) -> Self:
+    def for_user(self, name: str, *, lists_of: Sequence[str] = ()) -> Self:
         """Return this filter as one user sees and teaches it. The empty name is the site's.
 
         Letter case does not count. Both filters share their files, and closing one closes both.
+        `lists_of` are more of this user's names, whose lists count too and outrank this name's.
         """
         view = copy(self)
         view._model = self._site
-        if user := name.lower().encode(errors="surrogatepass"):
+        view._list_owners = list(dict.fromkeys(map(_user_key, (*lists_of, name, ""))))
+        if user := _user_key(name):
             from spamfilter.model import users  # noqa: PLC0415 - most hooks need none
 
             view._model = users.UserModel(self._site, user)
         return view
+
+    def users(self) -> list[User]:
+        """Describe each user who has a layer or a list."""
+        with self._lock:
+            return roster.users(self._folder)
+
+    def has_user(self, name: str) -> bool:
+        """Tell whether this user has a layer or a list."""
+        with self._lock:
+            return roster.exists(self._folder, _user_key(name))
+
+    def remove_user(self, name: str) -> bool:
+        """Erase a user's layer and lists, and tell whether there were any. Durable on return."""
+        with self._lock:
+            return roster.remove(self._folder, _user_key(name))
 
     def classify(self, raw: bytes | str) -> Result:
         """Give the verdict on a message, or on bare text."""
@@ -148,7 +170,10 @@ class Filter:
                 answers.append((features, raw) if log_odds is None else log_odds)
             return answers
 
-        for tag, answer in map_messages(score, messages, jobs):
+        for (tag, ruling), answer in map_messages(score, self._with_rulings(messages), jobs):
+            if ruling:
+                yield tag, ruling
+                continue
             if isinstance(answer, tuple):  # a forked worker cannot use the ledger's connection
                 with self._lock:
                     log_odds = judge.judge(*answer, self._cutoffs).log_odds
@@ -168,7 +193,8 @@ class Filter:
             explainer = Explainer(
                 self._folder, self._model.user, self._judge(), self._cutoffs, for_others
             )
-            return explainer.explain(_as_bytes(raw), clues)
+            [ruling] = self._rulings([raw := _as_bytes(raw)])
+            return explainer.explain(raw, ruling, clues)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""
@@ -209,6 +235,51 @@ class Filter:
         with self._lock:
             return learning.forget(self._model, raws)
 
+    def allow(self, entries: Iterable[str], *, remove: bool = False) -> int:
+        """Have mail from these addresses and `@domain`s called ham. Count the entries that changed.
+
+        With `remove`, take them off the list. A bad one changes nothing. Durable on return.
+        """
+        return self._change_list(Label.HAM, entries, remove=remove)
+
+    def block(self, entries: Iterable[str], *, remove: bool = False) -> int:
+        """Have mail from these addresses and `@domain`s called spam. Otherwise like `allow`."""
+        return self._change_list(Label.SPAM, entries, remove=remove)
+
+    def allowed(self) -> list[str]:
+        """Return the allow list of this user alone, or of the site."""
+        return self._list(Label.HAM)
+
+    def blocked(self) -> list[str]:
+        """Return the block list of this user alone, or of the site."""
+        return self._list(Label.SPAM)
+
+    def _list(self, label: Label) -> list[str]:
+        from spamfilter.model import senders  # noqa: PLC0415 - hooks need not load it
+
+        with self._lock:
+            return senders.listed(self._folder, self._model.user, label)
+
+    def _change_list(self, label: Label, entries: Iterable[str], *, remove: bool) -> int:
+        from spamfilter.model import senders  # noqa: PLC0415
+
+        with self._lock:
+            return senders.change(self._folder, self._model.user, label, entries, remove=remove)
+
+    def _with_rulings(
+        self, messages: Iterable[tuple[Tag, bytes]]
+    ) -> Iterator[tuple[tuple[Tag, Ruling | None], bytes]]:
+        """Add its ruling to each message's tag, here, as a forked worker cannot read the lists."""
+        for tags, raws in in_batches(messages):
+            with self._lock:
+                found = self._rulings(raws)
+            yield from zip(zip(tags, found, strict=True), raws, strict=True)
+
+    def _rulings(self, raws: Sequence[bytes]) -> list[Ruling | None]:
+        """Apply the rules. Call `_judge` first, which finds out whether there are any lists."""
+        has_senders = self._site.has_senders or self._textbook is not None
+        return rulings(raws, self._folder, self._list_owners if has_senders else ())
+
     def _judge(self) -> Judge:
         if self._textbook is None:
             return self._model.judge()
@@ -224,6 +295,17 @@ def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:
     from spamfilter.store.shared import SharedFolder  # noqa: PLC0415 - most hooks need none
 
     return SharedFolder(location, copies)
+
+
+def checked_entry(entry: str) -> str:
+    """Return an entry of a list as it is stored, or raise `BadEntryError`."""
+    from spamfilter.model import senders  # noqa: PLC0415 - hooks need not load it
+
+    return senders.checked(entry)
+
+
+def _user_key(name: str) -> bytes:
+    return name.lower().encode(errors="surrogatepass")
 
 
 def _as_bytes(raw: bytes | str) -> bytes:

@@ -33,10 +33,22 @@ class NotMailError(SpamfilterError, ValueError):
     exit_code = os.EX_DATAERR
 
 
+class BadEntryError(SpamfilterError, ValueError):
+    """An entry for the allow or block list is no address or domain."""
+
+    exit_code = os.EX_DATAERR
+
+
 class UnreadableError(SpamfilterError):
     """A path is missing, cannot be read or holds no mail."""
 
     exit_code = os.EX_NOINPUT
+
+
+class UnknownUserError(SpamfilterError):
+    """The model has nothing of the user who is named."""
+
+    exit_code = os.EX_NOUSER
 
 
 class OutputError(SpamfilterError):

@@ -29,8 +29,9 @@ class Screen:
         self._stack.close()
 
     def verdicts(self, sample: Iterable[bytes]) -> list[Verdict]:
-        """Classify messages, for `mailboxes.rules.is_full_of_spam`."""
-        return [result.verdict for _, result in self._judge.classify_many(enumerate(sample))]
+        """Classify messages, for `mailboxes.rules.is_full_of_spam`. Rules have no say."""
+        results = self._judge.classify_many(enumerate(sample))
+        return [result.verdict for _, result in results if not result.decided_by]
 
     @cached_property
     def _judge(self) -> Filter:

@@ -1,7 +1,7 @@
 """The header lines that carry a verdict, the same from the pipe hook and from the daemon."""
 
 from spamfilter.bayes.verdict import Result, Verdict
-from spamfilter.mail.annotations import FLAG_FIELD, VERDICT_FIELD
+from spamfilter.mail.annotations import DECIDED_BY, FLAG_FIELD, VERDICT_FIELD
 
 ERROR = "error"
 """Stands for the verdict where a fault left no result."""
@@ -11,7 +11,8 @@ def verdict_text(result: Result | None) -> str:
     """Write the verdict field's value."""
     if result is None:
         return ERROR
-    return f"{result.verdict}; probability={result.probability:.3f}; log-odds={result.log_odds:.2f}"
+    text = f"{result.verdict}; probability={result.probability:.3f}; log-odds={result.log_odds:.2f}"
+    return f"{text}; {DECIDED_BY}{result.decided_by}" if result.decided_by else text
 
 
 def verdict_lines(result: Result | None, *, with_flag: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sqlite3
 import subprocess
 import sys
@@ -57,6 +58,11 @@ def _mail(label, number):
         f"Subject: {' '.join(words[:4])}\nMessage-ID: <{chance.getrandbits(64):x}@example.org>\n"
         f"\n{' '.join(words[4:])}\n"
     ).encode()
+
+
+def sent_by(author, raw=b"Subject: hello\n\nAre you free on Monday?\n"):
+    """The message with another From field."""
+    return b"From: %b\n%b" % (author.encode(), re.sub(rb"(?m)^From:.*\n", b"", raw, count=1))
 
 
 def multipart(kind, *parts, boundary=b"b"):

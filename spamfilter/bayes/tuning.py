@@ -41,6 +41,8 @@ LOST_HAM_COST = 19.0
 """A lost legitimate mail is as bad as this many missed spam. It puts the spam cutoff at 0.95."""
 HAM_CUTOFF = 0.2
 """The probability of spam below which mail is ham. Above it, a look is worth the user's time."""
+RULED_LOG_ODDS = 100.0
+"""For a listed sender and for GTUBE: about the points that SpamAssassin gives a listed sender."""
 TRUSTED_MESSAGES = 20
 """With this many of each class, the user's own counts rank mail well enough to decide alone."""
 

@@ -24,6 +24,14 @@ class Verdict(StrEnum):
     SPAM = "spam"
 
 
+class Rule(StrEnum):
+    """What can give a verdict in the model's place. Equal to its string."""
+
+    ALLOW = "allow-list"
+    BLOCK = "block-list"
+    GTUBE = "gtube"
+
+
 class Result(NamedTuple):
     """The verdict on one message."""
 
@@ -32,6 +40,32 @@ class Result(NamedTuple):
     """That the message is spam."""
     log_odds: float
     """Natural logarithm of the odds that it is spam."""
+
+    @property
+    def decided_by(self) -> Rule | None:
+        """The rule that gave the verdict, or None if the model did."""
+        return None
+
+
+class Ruling(Result):
+    """The verdict of a rule, which no cutoff changes. It is the same tuple as any other result."""
+
+    _rule: Rule
+    reason: str
+    """A clause for people, such as "it holds the GTUBE test string"."""
+
+    @classmethod
+    def of(cls, rule: Rule, reason: str) -> Self:
+        """Give a rule's verdict."""
+        verdict, sign = (Verdict.HAM, -1) if rule is Rule.ALLOW else (Verdict.SPAM, 1)
+        ruling = cls(verdict, float(sign > 0), sign * tuning.RULED_LOG_ODDS)
+        ruling._rule, ruling.reason = rule, reason
+        return ruling
+
+    @property
+    def decided_by(self) -> Rule:
+        """The rule that gave the verdict."""
+        return self._rule
 
 
 def logistic(log_odds: float) -> float:

@@ -13,7 +13,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from spamfilter.api import Outcome
-from spamfilter.bayes.verdict import Label, Verdict
+from spamfilter.bayes.verdict import Label, Result, Verdict
 from spamfilter.imap.folders import INBOX, LabelledFolder
 from spamfilter.mail import header
 from spamfilter.mail.identity import identify
@@ -66,6 +66,8 @@ class State(StrEnum):
     """New in the inbox, before the model was trained well enough to judge it."""
     LEFT = "left"
     """We judged it, and left it in the inbox."""
+    ALLOWED = "allowed"
+    """We left it in the inbox because its sender is on an allow list."""
     RESCUED = "rescued"
     """The user took it out of Junk."""
     JUNK = "junk"
@@ -196,9 +198,11 @@ def watching_inbox(seen: Observation, *, is_trained: bool, may_be_rescued: bool)
     return Decision(judge=True)
 
 
-def after_verdict(seen: Observation, verdict: Verdict) -> Record:
+def after_verdict(seen: Observation, result: Result) -> Record:
     """Return the record of a judged message. It must be durable before any move begins."""
-    return Record(State.MOVED, origin=seen.place) if verdict is Verdict.SPAM else Record(State.LEFT)
+    if result.verdict is Verdict.SPAM:
+        return Record(State.MOVED, origin=seen.place)
+    return Record(State.ALLOWED if result.decided_by else State.LEFT)
 
 
 def _in_junk(seen: Observation, *, is_given: bool = False) -> Decision:
@@ -208,7 +212,9 @@ def _in_junk(seen: Observation, *, is_given: bool = False) -> Decision:
     if seen.state is State.JUNK:
         marks = marks._replace(verdict=None)  # it was found not to be our doing
     meaning = rules.as_inferred(Role.JUNK, marks, has_read_marks=True, is_spam_filed=True)
-    if seen.state is None and meaning is Skip.OWN_VERDICT:
+    # A mail client's rule may file blocked mail by its header, after we saw it in the inbox.
+    is_untaught = seen.state is None or (marks.is_ruled and seen.state is not State.RESCUED)
+    if is_untaught and meaning is Skip.OWN_VERDICT:
         return Decision(Record(State.MOVED, seen.place), skip=meaning)
     if seen.state is State.UNCLEAR or (
         seen.state in (None, State.WAITING) and seen.predates_import
@@ -246,13 +252,17 @@ def _is_unmoved(seen: Observation) -> bool:
 def _as_ham(seen: Observation, usage: AccountUsage, *, is_given: bool = False) -> Decision:
     if seen.state is State.RESCUED:
         return Decision(label=Label.HAM)
-    was_judged = State.LEFT in ({seen.state} if seen.state else seen.copies)
+    states = {seen.state} if seen.state else seen.copies
+    was_allowed = State.ALLOWED in states
+    was_judged = was_allowed or State.LEFT in states
     will_be_judged = usage.is_watched and not seen.state and seen.role is Role.INBOX
     role, marks = seen.role, seen.marks
     if is_given:
         role, marks = Role.OTHER, Marks(seen=marks.seen)
     elif not seen.is_mail:
         return Decision(skip=Skip.NOT_MAIL)
+    elif was_allowed:
+        marks = marks._replace(is_ruled=True)
     if was_judged or (will_be_judged and seen.is_recent):
         # `watch` leaves no header, but its verdict is no more the user's than one that does.
         marks = marks._replace(verdict=marks.verdict or Verdict.HAM)

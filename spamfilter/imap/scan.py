@@ -20,7 +20,7 @@ from spamfilter.imap.decisions import (
 from spamfilter.imap.folders import Folder, Layout
 from spamfilter.imap.journal import Cursor, Journal
 from spamfilter.mailboxes import rules
-from spamfilter.mailboxes.marks import Marks, verdict_of
+from spamfilter.mailboxes.marks import Marks, with_verdict
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.reader import MAX_MESSAGE_BYTES
 
@@ -153,7 +153,7 @@ class FolderScan:
                     record,
                     copies=copies,
                     role=rules.role_of_message(role, raw),
-                    marks=summary.marks._replace(verdict=verdict_of(raw)),
+                    marks=with_verdict(summary.marks, raw),
                     is_flagged=summary.is_flagged,
                     arrived_at=summary.arrived_at,
                     is_recent=now - summary.arrived_at < NEW_MAIL_SECONDS,

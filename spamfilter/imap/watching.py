@@ -155,14 +155,19 @@ class Watcher:
             for message in batch.messages:
                 if message.decision.record == Record(State.LEFT):
                     self._report.sheltered(message)
-            self._judge(scan, [message for message in batch.messages if message.decision.judge])
+            self._judge(scan, batch.messages)
 
         self._learn(scan, (scan.due() if is_trained else []) + self._new_uids(scan), decide, judge)
 
     def _judge(self, scan: FolderScan, messages: Sequence[Message]) -> None:
-        judged = list(self._model.classify_many((message, message.raw) for message in messages))
+        # A rule's verdict need not wait for the model to be trained.
+        asked = [
+            m for m in messages if m.decision.judge or m.decision.record == Record(State.WAITING)
+        ]
+        results = self._model.classify_many((message, message.raw) for message in asked)
+        judged = [(m, result) for m, result in results if m.decision.judge or result.decided_by]
         for message, result in judged:
-            record = decisions.after_verdict(message.seen, result.verdict)
+            record = decisions.after_verdict(message.seen, result)
             self._journal.remember(message.key, record)
         self._journal.commit()
         # Of two exact copies only one is moved: the journal can follow no more.

@@ -7,6 +7,8 @@ import re
 
 VERDICT_FIELD = "X-Spamfilter"
 FLAG_FIELD = "X-Spam-Flag"
+DECIDED_BY = "decided-by="
+"""Names the rule at the end of our verdict, if it was not the model's."""
 
 SUBJECT_TAG = r"(?i:\*{2,5} ?(?:spam|junk)[^*\n]{0,12}\*{2,5}|[\[{](?:spam|junk)\??[\]}])"
 """`***SPAM***`, `[SPAM]`, `{Spam?}` and the like."""

@@ -12,7 +12,7 @@ from email.utils import getaddresses
 from typing import NamedTuple
 
 from spamfilter.mail import header
-from spamfilter.mail.authentication import fails_dmarc
+from spamfilter.mail.author import believed_address, without_extension
 
 MAX_ADDRESS_BYTES = 32_000
 """How much is read of each kind of address field: enough for about 700 recipients."""
@@ -24,10 +24,9 @@ _SENDING = (b"from", b"to", b"cc", b"bcc", b"message-id")
 _find_fields = header.field_finder((
     *(prefix + name.decode() for prefix in ("", "resent-") for name in _SENDING),
     "auto-submitted", "x-autoreply", "content-type", "in-reply-to", "references",
-    "authentication-results", "delivered-to", "x-original-to", "envelope-to",
+    "delivered-to", "x-original-to", "envelope-to",
 ))  # fmt: skip
 _MESSAGE_ID = re.compile(rb"<([^<>\s]++)>")
-_EXTENSION = re.compile(rb"(?<=.)\+[^@]*+(?=@)")
 
 _Fields = defaultdict[bytes, list[bytes]]
 
@@ -60,14 +59,9 @@ def of_sent(raw: bytes) -> frozenset[int]:
 
 def claim_of(raw: bytes) -> Claim | None:
     """Return an arriving message's claim, or None if its From field cannot be believed."""
-    fields = _fields_of(raw)
-    # Any server's failure counts, since a sender can add results but cannot remove one.
-    if any(fails_dmarc(value.decode("latin-1")) for value in fields[b"authentication-results"]):
+    if (author := believed_address(raw)) is None:
         return None
-    senders = _addresses(fields[b"from"])
-    if len(senders) != 1:
-        return None
-    [sender] = senders
+    fields, sender = _fields_of(raw), without_extension(author.lower())
     if sender in _delivered_to(fields):
         return None
     answered = _message_ids(fields[b"references"] + fields[b"in-reply-to"])[-MAX_ANSWERED:]
@@ -119,7 +113,7 @@ def _addresses(values: Iterable[bytes]) -> set[bytes]:
             return set()
         if (room := room - len(value) - 1) <= 0:
             break
-    return {_EXTENSION.sub(b"", address, 1) for address in found if b"@" in address}
+    return {without_extension(address) for address in found if b"@" in address}
 
 
 def _message_ids(values: Iterable[bytes]) -> list[bytes]:

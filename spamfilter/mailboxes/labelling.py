@@ -39,11 +39,11 @@ class Labeller:
         role = rules.role_of_message(mail.role, mail.raw)
         if self._given:
             return Labelled(mail, rules.as_given(role, mail.marks, self._given), role)
-        verdict, seen = marks.verdict_of(mail.raw), mail.marks.seen
-        is_read_spam = verdict is Verdict.SPAM and bool(seen)
+        marked, seen = marks.with_verdict(mail.marks, mail.raw), mail.marks.seen
+        is_read_spam = marked.verdict is Verdict.SPAM and bool(seen)
         label = rules.as_inferred(
             role,
-            mail.marks._replace(verdict=verdict) if verdict else mail.marks,
+            marked,
             has_read_marks=role.is_kept and seen is False and self._usage.has_read_marks,
             is_spam_filed=is_read_spam and role.is_kept and self._usage.would_have_filed(mail),
             is_spam_left=is_read_spam and role is Role.JUNK and self._usage.would_have_left(mail),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Verdict
 from spamfilter.mail import header
-from spamfilter.mail.annotations import VERDICT_FIELD
+from spamfilter.mail.annotations import DECIDED_BY, VERDICT_FIELD
 
 # RFC 9051 section 2.3.2, and the spellings of Thunderbird and Apple Mail.
 _JUNK_KEYWORDS = frozenset({"$junk", "junk", "$phishing"})
@@ -17,7 +17,7 @@ _DISCARDED_FLAGS = frozenset({r"\deleted", r"\draft"})
 _verdicts = header.field_finder((VERDICT_FIELD,))
 _VERDICTS = {verdict.encode(): verdict for verdict in Verdict}
 # What `spamfilter-bogo -p` writes, under any field name. bogofilter's own versions start at 1.
-_BOGO_VERDICT = re.compile(rb": (\w+), tests=bogofilter, spamicity=[\d.]+, version=0\.")
+_BOGO_VERDICT = re.compile(rb": (\w+), tests=bogofilter, spamicity=[\d.]+, version=0\.(.*)")
 _traces = header.field_finder(
     ("received", "return-path", "delivered-to", "x-original-to", "envelope-to", VERDICT_FIELD)
 )
@@ -38,6 +38,8 @@ class Marks(NamedTuple):
     """What a junk or not-junk keyword says. It may be the user's word or a client's guess."""
     verdict: Verdict | None = None
     """The verdict that we gave it at delivery, if any."""
+    is_ruled: bool = False
+    """Whether that verdict was a rule's, such as a sender's list, and not the model's."""
 
 
 def of_flags(flags: Iterable[str]) -> Marks:
@@ -52,13 +54,21 @@ def of_flags(flags: Iterable[str]) -> Marks:
     )
 
 
-def verdict_of(raw: bytes) -> Verdict | None:
-    """Read our own verdict from a message's header."""
+def with_verdict(marks: Marks, raw: bytes) -> Marks:
+    """Add our own verdict from a message's header."""
     head = header.split(raw)[0]
     if fields := _verdicts(head):
-        return _VERDICTS.get(fields[0][1].split(b";")[0].strip())
-    found = _BOGO_VERDICT.search(head) if b"tests=bogofilter" in head else None
-    return _VERDICTS.get(found[1].lower()) if found else None
+        word, _, rest = fields[0][1].partition(b";")
+    elif b"tests=bogofilter" in head and (found := _BOGO_VERDICT.search(head)):
+        word, rest = found[1].lower(), found[2]
+    else:
+        return marks
+    return marks._replace(verdict=_VERDICTS.get(word.strip()), is_ruled=DECIDED_BY.encode() in rest)
+
+
+def verdict_of(raw: bytes) -> Verdict | None:
+    """Read our own verdict from a message's header."""
+    return with_verdict(Marks(), raw).verdict
 
 
 def was_delivered(raw: bytes) -> bool:

@@ -33,6 +33,8 @@ class Skip(StrEnum):
     """In Junk, with our spam verdict. Learning it would entrench our mistakes."""
     CALLED_SPAM = "called_spam"
     """Outside Junk, with our spam verdict and no sign of a rescue."""
+    ALLOWED = "allowed"
+    """Called ham by an allow list, which says nothing about this message itself."""
     UNREAD = "unread"
     KEYWORD = "keyword"
     """A junk or not-junk keyword contradicts its folder."""
@@ -77,7 +79,8 @@ def as_inferred(
         return Skip.DISCARDED
     if role is Role.DOUBTFUL:
         return Skip.DOUBTFUL_FOLDER
-    if role is Role.JUNK and marks.verdict is Verdict.SPAM and not (is_spam_left and marks.seen):
+    is_confirmed = is_spam_left and marks.seen and not marks.is_ruled
+    if role is Role.JUNK and marks.verdict is Verdict.SPAM and not is_confirmed:
         return Skip.OWN_VERDICT
     # A keyword may be a client's guess, so it can stop a lesson but never make one.
     if marks.junk is not None and marks.junk != (role is Role.JUNK):
@@ -86,6 +89,8 @@ def as_inferred(
         return Label.SPAM
     if marks.verdict is Verdict.SPAM:
         return Label.HAM if is_spam_filed and marks.seen else Skip.CALLED_SPAM
+    if marks.is_ruled:
+        return Skip.ALLOWED
     # Filing an old message shows that someone looked. But delivery rules file mail too, and for
     # one that we judged on its way in, nothing speaks but our own verdict.
     needs_reading = marks.verdict or (has_read_marks and (role is Role.INBOX or marks.is_new))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spamfilter.bayes import explanation, tuning
 from spamfilter.bayes.explanation import Delivery, Explanation, Step
 from spamfilter.bayes.summary import summarise
-from spamfilter.bayes.verdict import Cutoffs, Label, Result
+from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail import header
 from spamfilter.mail.annotations import VERDICT_FIELD
@@ -41,12 +41,14 @@ class Explainer(NamedTuple):
     classify_for: Callable[[str, bytes], Result] | None
     """Gives a message's result for a user, or for the site. None if the method has no users."""
 
-    def explain(self, raw: bytes, clue_count: int) -> Explanation:
+    def explain(self, raw: bytes, ruling: Ruling | None, clue_count: int) -> Explanation:
         """Explain the verdict on a message, with at most this many clues."""
         [features] = tokenize([raw])
         terms = self.judge.scorer.breakdown(features)
         judgement = self.judge.judge(features, raw, self.cutoffs)
-        result, rule = self.cutoffs.decide(judgement.log_odds), judgement.rule
+        if ruling:
+            judgement = judgement.ruled(ruling.log_odds, ruling.reason)
+        result, rule = ruling or self.cutoffs.decide(judgement.log_odds), judgement.rule
         steps = [
             Step(reason, evidence)
             for reason, evidence in (terms.others | judgement.reasons).items()

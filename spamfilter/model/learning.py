@@ -12,6 +12,7 @@ from spamfilter.bayes.verdict import Label, Result
 from spamfilter.errors import NotMailError
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail.annotations import without_report
+from spamfilter.mail.gtube import is_gtube
 from spamfilter.mail.identity import identify
 from spamfilter.model.lessons import Lesson, Outcome, revise
 from spamfilter.model.site import SiteModel
@@ -50,6 +51,9 @@ class Triage(Generic[Tag]):
             identities = list(map(identify, raws))
             rows = self._model.folder.find_all(self._model.user, identities)
             for (tag, taught), identity, raw in zip(tags, identities, raws, strict=True):
+                if is_gtube(raw):
+                    self._report(tag, Outcome.GTUBE)
+                    continue
                 earlier, old = self._this_run.get(identity) or (None, None)
                 if not earlier and identity in rows:
                     old = self._entry_unless_lapsed(rows[identity], taught, raw)
@@ -72,7 +76,8 @@ class Triage(Generic[Tag]):
         may_have_slipped = not row.size and row.entry.label is taught.label and not taught.inferred
         if may_have_slipped and self._rechecks_left:
             self._rechecks_left -= 1
-            if self._classify(raw).verdict != taught.label.value:
+            result = self._classify(raw)
+            if result.decided_by or result.verdict != taught.label.value:
                 return None
         return row.entry
 

@@ -28,6 +28,8 @@ class Outcome(StrEnum):
     """The user's own label stands against an inferred one."""
     CONFLICT = "conflict"
     """The same run gave the message both labels; it is kept as spam."""
+    GTUBE = "gtube"
+    """It holds the GTUBE test string, and is never learned."""
 
 
 def revise(old: Entry | None, taught: Entry) -> tuple[Outcome, Entry]:

@@ -16,7 +16,7 @@ from spamfilter.model import correspondents, weighing
 from spamfilter.model.judge import Judge
 from spamfilter.model.taught import TaughtMail
 from spamfilter.model.weighing import SiteUpdate
-from spamfilter.store import table
+from spamfilter.store import facts, table
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE, State
@@ -34,6 +34,8 @@ class SiteModel:
         self._max_megabytes = max_megabytes
         self._has_contacts = False
         """Whether the site or any user had taught sent mail when a classifier was last made."""
+        self.has_senders = False
+        """Whether anyone's list had an entry then."""
         self._state = State()
         self._loaded: object = None
         self._counts: Counts | None = None
@@ -70,6 +72,7 @@ class SiteModel:
         """Return a classifier for the version that an open transaction sees."""
         counts = self._catch_up(ledger)
         self._has_contacts = ledger is not None and ledger.has_contacts()
+        self.has_senders = ledger is not None and facts.has_senders(ledger.connection)
         if self._classifier is None:
             young = trust(self._state.weighed) < 1
             of_all = young or self._state.weighed[Label.HAM] < tuning.YOUNG_HAM

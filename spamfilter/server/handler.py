@@ -57,16 +57,17 @@ class RequestHandler:
         batches = defaultdict(list)
         for index, scan in enumerate(scans):
             layer = scan.layer
-            if layer and scan.fallback_layer and not self._handle.has_layer(layer):
+            names = (layer, scan.fallback_layer) if layer and scan.fallback_layer else ()
+            if names and not self._handle.has_layer(names[0]):
                 layer = scan.fallback_layer
-            batches[layer].append((index, scan.raw))
+            batches[layer, names].append((index, scan.raw))
         scan_results = {}
-        for layer, batch in batches.items():
-            with self._handle.use(layer) as model:
+        for (layer, names), batch in batches.items():
+            with self._handle.use(layer, lists_of=names) as model:
                 for index, result in model.classify_many(batch):
                     scan = scans[index]
                     is_asked = scan.asks_if_trained and result.verdict is Verdict.SPAM
-                    is_untrained = is_asked and not model.status().is_trained
+                    is_untrained = is_asked and not (result.decided_by or model.status().is_trained)
                     agreed = self._lowest_probability(scan, result)
                     scan_results[index] = ScanResult(result, layer, agreed, is_untrained)
         return [scan_results[index] for index in range(len(scans))]
@@ -83,7 +84,7 @@ class RequestHandler:
         for layer in scan.recipient_layers:
             if agreed <= scan.stop_above or time.monotonic() > deadline:
                 return 0.0
-            if self._handle.has_layer(layer):
+            if self._handle.has_layer_or_list(layer):
                 with self._handle.use(layer) as model:
                     agreed = min(agreed, model.classify(scan.raw).probability)
         return 0.0 if self._handle.is_missing() else agreed  # it may have gone just now

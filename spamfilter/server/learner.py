@@ -51,7 +51,7 @@ class Learner:
             self._monitor.check()  # or the lesson would replace a deleted model unnoticed
             with self._handle.use(layer) as model:
                 if label:
-                    has_changed = model.learn(raw, label) is not Outcome.KNOWN
+                    has_changed = model.learn(raw, label) not in (Outcome.KNOWN, Outcome.GTUBE)
                 else:
                     has_changed = model.forget(raw)
             self._monitor.check()  # or a backup that undoes just this lesson would go unnoticed

@@ -1,6 +1,6 @@
 """Open the site's model for one process. A broken model fails requests, but not the process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from mmap import mmap
 
@@ -32,11 +32,11 @@ class ModelHandle:
         self._site: Filter | None = None
 
     @contextmanager
-    def use(self, layer: str | None) -> Iterator[Filter]:
+    def use(self, layer: str | None, lists_of: Sequence[str] = ()) -> Iterator[Filter]:
         """Lend the filter of a user's layer, or the site's."""
         site = self._site = self._site or self._open_filter()
         try:
-            yield site.for_user(layer or "")
+            yield site.for_user(layer or "", lists_of=lists_of)
         except ModelError:
             self.close()  # so that a mended model is picked up
             raise
@@ -50,6 +50,11 @@ class ModelHandle:
         """Tell whether this user has taught anything."""
         with self.use(layer) as model:
             return any(model.status().messages.values())
+
+    def has_layer_or_list(self, name: str) -> bool:
+        """Tell whether this user's verdicts can differ from the site's."""
+        with self.use(None) as site:
+            return site.has_user(name)
 
     def close(self) -> None:
         """Release the model's files."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from spamfilter.errors import ModelError, OutputError, UsageError
-from spamfilter.store import creation, database, journal, portable, revision, table, transfer
+from spamfilter.store import creation, database, facts, journal, portable, revision, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.portable import Message, Summary
@@ -37,8 +37,9 @@ def _lines(site: Ledger) -> Lines:
     for user in site.users():
         own = Ledger(site.connection, user)
         state = own.state()
-        facts = (state.skew, state.removed, state.max_megabytes, state.pruned_at)
-        yield Summary(user, *facts, own.layer(), state.bars, state.unmeasured)
+        figures = (state.skew, state.removed, state.max_megabytes, state.pruned_at)
+        yield Summary(user, *figures, own.layer(), state.bars, state.unmeasured)
+    yield from starmap(portable.Fact, facts.every(site.connection))
 
 
 def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
@@ -51,7 +52,7 @@ def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
         return
     creation.remove_abandoned_drafts(folder.path)
     with folder.writing(erase=True) as ledger:
-        if not replace and next(transfer.records(ledger.connection), None):
+        if not replace and not transfer.is_empty(ledger.connection):
             raise UsageError(
                 f"the model in {folder.name} is not empty; add --replace, or name another --model"
             )
@@ -77,6 +78,8 @@ def _load(connection: sqlite3.Connection, lines: Lines) -> list[journal.Line]:
     for line in lines:
         if isinstance(line, journal.Line):
             accounts.append(line)
+        elif isinstance(line, portable.Fact):
+            facts.put(connection, [facts.Fact(line.kind, line.user, line.key, line.value)])
         elif isinstance(line, Message):
             unsummarised.add(line.user)
             try:

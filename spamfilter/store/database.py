@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spamfilter.errors import ModelBusyError, ModelError, ModelFormatError, cause_of
-from spamfilter.store import wal
+from spamfilter.store import facts, wal
 from spamfilter.store.records import COLUMNS
 
 LEDGER_NAME = "ledger.sqlite3"
@@ -19,14 +19,19 @@ BUSY_TIMEOUT_SECONDS = 600
 MAX_LOG_BYTES = 3_000_000
 """The room under the cap that is left for the write-ahead log."""
 
-_CONTACTS = "contacts (id INTEGER, contact INTEGER, PRIMARY KEY (id, contact)) WITHOUT ROWID"
+_TABLES_OF_FORMAT_2 = (
+    "contacts (id INTEGER, contact INTEGER, PRIMARY KEY (id, contact)) WITHOUT ROWID",
+    facts.TABLE,
+)
 _ADDED_IN_FORMAT_2 = (
-    f"CREATE TABLE main.{_CONTACTS}",
-    "CREATE INDEX main.by_contact ON contacts (contact)",
+    *(f"CREATE TABLE IF NOT EXISTS main.{table}" for table in _TABLES_OF_FORMAT_2),
+    "CREATE INDEX IF NOT EXISTS main.by_contact ON contacts (contact)",
     "PRAGMA user_version = 2",
 )
 # SQLite looks in an attached database last, so this serves only until a writer upgrades the file.
-_STAND_IN_FOR_FORMAT_1 = f"ATTACH ':memory:' AS stand_in; CREATE TABLE stand_in.{_CONTACTS};"
+_STAND_IN_FOR_FORMAT_1 = "ATTACH ':memory:' AS stand_in;" + "".join(
+    f"CREATE TABLE stand_in.{table};" for table in _TABLES_OF_FORMAT_2
+)
 SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 BEGIN;
@@ -197,7 +202,8 @@ class LedgerFile:
         mode = "immutable=1" if is_frozen else "mode=rw"
         connection = wal.connect(self.path, mode, self._wait_seconds)
         try:
-            if _checked_format(connection, self._folder) == 1:
+            _check_format(connection, self._folder)
+            if _lacks_tables(connection):
                 connection.executescript(_STAND_IN_FOR_FORMAT_1)
             connection.executescript(_SESSION)
         except BaseException:
@@ -215,7 +221,7 @@ def format_of(connection: sqlite3.Connection) -> int:
 
 def upgrade(connection: sqlite3.Connection) -> None:
     """Bring the file to this release's format, inside the caller's write transaction."""
-    if format_of(connection) == 1:
+    if _lacks_tables(connection):
         for statement in _ADDED_IN_FORMAT_2:
             connection.execute(statement)
 
@@ -246,7 +252,12 @@ def structural_fault(connection: sqlite3.Connection) -> str | None:
     return "a message has lost its features" if mismatch.fetchone() else None
 
 
-def _checked_format(connection: sqlite3.Connection, folder: Path) -> int:
+def _lacks_tables(connection: sqlite3.Connection) -> bool:
+    query = "SELECT 1 FROM main.sqlite_master WHERE name = 'facts'"
+    return connection.execute(query).fetchone() is None
+
+
+def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
     query = "SELECT * FROM pragma_application_id, pragma_user_version"
     application, version = connection.execute(query).fetchone()
     if application != APPLICATION_ID or version < 1:
@@ -256,4 +267,3 @@ def _checked_format(connection: sqlite3.Connection, folder: Path) -> int:
             f"the model in {folder} has format {version}, newer than this release's "
             f"{FORMAT_VERSION}; upgrade spamfilter, or name another --model"
         )
-    return int(version)

@@ -14,6 +14,7 @@ from spamfilter.bayes.counts import UNIT, Weights
 from spamfilter.bayes.trainer import Weighing
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
+from spamfilter.store.facts import HAS_SENDERS
 from spamfilter.store.records import COLUMNS, SITE, Entry, Record, State
 
 HASH_TYPE = "<u4"
@@ -99,15 +100,15 @@ class Ledger:
         """Write a fact about this folder."""
         self._run("REPLACE INTO notes VALUES (?, ?)", (name, value))
 
-    def glance(self) -> tuple[str | None, str | None, bool]:
-        """Read the site's summary, the table's name and whether a user has a layer, in one step."""
-        summary, table, has_layer = self._run(
+    def glance(self) -> tuple[str | None, str | None, bool, bool]:
+        """Read the site's summary, the table's name, and whether a layer and any list exist."""
+        summary, table, has_layer, has_senders = self._run(
             "SELECT (SELECT json FROM states WHERE user = x''),"
             " (SELECT value FROM notes WHERE name = ?),"
-            " EXISTS (SELECT 1 FROM states WHERE user = ? AND user != x'')",
+            f" EXISTS (SELECT 1 FROM states WHERE user = ? AND user != x''), {HAS_SENDERS}",
             (TABLE_NOTE, self.user),
         ).fetchone()
-        return summary, table, bool(has_layer)
+        return summary, table, bool(has_layer), bool(has_senders)
 
     def state(self) -> State:
         """Read the summary."""
@@ -126,6 +127,17 @@ class Ledger:
         """Read the counts of a user's layer."""
         row = self._run("SELECT layer FROM states WHERE user = ?", (self.user,)).fetchone()
         return bytes(row[0]) if row else b""
+
+    def layer_bytes(self) -> int:
+        """Return the size of those counts, without reading them."""
+        row = self._run("SELECT length(layer) FROM states WHERE user = ?", (self.user,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def last_learned_at(self) -> int | None:
+        """Return the Unix time at which the latest message was learned."""
+        query = "SELECT max(learned_at) FROM messages WHERE user = ?"
+        latest: int | None = self._run(query, (self.user,)).fetchone()[0]
+        return latest
 
     def save_state(self, state: State, layer: bytes = b"") -> None:
         """Write the summary."""
@@ -228,6 +240,13 @@ class Ledger:
         """Remove a message."""
         for table in MESSAGE_TABLES:
             self._run(f"DELETE FROM {table} WHERE id = ?", (row_id,))
+
+    def delete_user(self) -> None:
+        """Remove all messages, and the summary."""
+        rows = self._run("SELECT id FROM messages WHERE user = ?", (self.user,)).fetchall()
+        for (row_id,) in rows:
+            self.delete(row_id)
+        self.put_summary(None)
 
     def prune(self, row_id: int) -> None:
         """Keep only that a message was learned, and as what."""

@@ -1,6 +1,7 @@
 """The export format: JSON lines between a header and a checksum. Reading trusts none of it."""
 
 import hashlib
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -17,12 +18,12 @@ from spamfilter.bayes.tuning import GUARD_CHECKS, MAX_MAX_MEGABYTES, MIN_MAX_MEG
 from spamfilter.bayes.verdict import Label
 from spamfilter.errors import ModelFormatError
 from spamfilter.mail.identity import IDENTITY_BYTES
-from spamfilter.store import journal
+from spamfilter.store import facts, journal
 from spamfilter.store.ledger import HASH_TYPE
 from spamfilter.store.records import COLUMNS, MAX_COUNT, MAX_UNIX_TIME, Record
 
 VERSION = 2
-"""Format 1 lacks the fields that have defaults here, and the IMAP journal."""
+"""Format 1 lacks the fields that have defaults here, the facts and the IMAP journal."""
 MAX_LINE_BYTES = 1 << 24
 """A user's layer, the longest line, has under half of this."""
 MAX_FEATURE_BYTES = 1 << 20
@@ -32,6 +33,10 @@ _Amount = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 _Score = Annotated[float, Meta(ge=-1e6, le=1e6)]
 _Bars = Annotated[list[_Score], Meta(min_length=len(GUARD_CHECKS), max_length=len(GUARD_CHECKS))]
 _Time = Annotated[int, Meta(ge=0, le=MAX_UNIX_TIME)]
+_SHAPES = {
+    facts.Kind.SENDER: (rb"[^\0- @]{0,1000}@[^\0- @]{1,1000}", b"ham|spam"),
+}
+"""Patterns for the key and the value of each kind of fact."""
 
 
 class _Line(msgspec.Struct, tag=str.lower, forbid_unknown_fields=True):
@@ -99,6 +104,20 @@ class Summary(_Line):
             raise ValueError("a layer out of range")
 
 
+class Fact(_Line):
+    """A row of `store.facts`."""
+
+    kind: facts.Kind
+    user: bytes
+    key: bytes
+    value: bytes
+
+    def __post_init__(self) -> None:
+        key, value = _SHAPES[self.kind]
+        if not (re.fullmatch(key, self.key) and re.fullmatch(value, self.value)):
+            raise ValueError(f"a malformed {self.kind}")
+
+
 class End(_Line):
     """The last line."""
 
@@ -106,7 +125,7 @@ class End(_Line):
     """Of all lines before it, without their line ends."""
 
 
-Line = Message | Summary | journal.Line
+Line = Message | Summary | Fact | journal.Line
 
 
 def write(file: BinaryIO, lines: Iterable[Line]) -> None:

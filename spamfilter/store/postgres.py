@@ -12,6 +12,7 @@ from psycopg.errors import LockNotAvailable
 from spamfilter.errors import ModelBusyError, ModelFormatError, ModelUnavailableError, SettingsError
 from spamfilter.store.connection import Connection
 from spamfilter.store.database import FORMAT_VERSION
+from spamfilter.store.facts import Fact
 from spamfilter.store.records import COLUMNS, Record
 
 Message = tuple[bytes, bytes, Record | None]
@@ -81,6 +82,14 @@ ON CONFLICT (user_name, identity) DO UPDATE SET
 _PUT_STATE = """
 INSERT INTO spamfilter_states VALUES (%s, %s, %s, %s) ON CONFLICT (user_name) DO UPDATE SET
     json = excluded.json, layer = excluded.layer, revision = excluded.revision
+"""
+# Facts are rows of the messages' table, so they need no rights that a role of 0.1.0 lacks. Such
+# a row has this as `features_revision`, "KIND KEY" as `identity`, and the value as `features`.
+_OF_A_FACT = -1
+_PUT_FACT = f"""
+INSERT INTO spamfilter_messages (user_name, identity, label, features, revision, features_revision)
+VALUES (%s, %s, %s, %s, %s, {_OF_A_FACT}) ON CONFLICT (user_name, identity) DO UPDATE SET
+    label = excluded.label, features = excluded.features, revision = excluded.revision
 """
 _EXPIRE = f"""
 WITH expired AS (
@@ -176,6 +185,7 @@ class Database:
             f"SELECT user_name, identity, {', '.join(COLUMNS)},"
             f" CASE WHEN features_revision > %(since)s THEN features END, {contacts}"
             " FROM spamfilter_messages WHERE revision > %(since)s"
+            f" AND features_revision != {_OF_A_FACT}"
         )
         with self._open().cursor("changes", binary=True) as cursor:
             for record in map(Record._make, cursor.execute(query, {"since": since})):
@@ -188,7 +198,21 @@ class Database:
             for user, json, layer in cursor.execute(query, (since,)):
                 yield user, json and (json, layer)
 
-    def publish(self, messages: Iterable[Message], states: Iterable[Summary]) -> str:
+    def facts(self, since: int) -> Iterator[Fact]:
+        """Yield the facts that changed after a revision."""
+        query = (
+            "SELECT user_name, identity, features FROM spamfilter_messages"
+            f" WHERE revision > %s AND features_revision = {_OF_A_FACT}"
+        )
+        with self._open().cursor("facts", binary=True) as cursor:
+            cursor.itersize = 5_000
+            for user, identity, value in cursor.execute(query, (since,)):
+                kind, _, key = identity.partition(b" ")
+                yield Fact(kind.decode(), user, key, value)
+
+    def publish(
+        self, messages: Iterable[Message], states: Iterable[Summary], changed_facts: Iterable[Fact]
+    ) -> str:
         """Store changes as the next revision, and return its token."""
         token, cursor = os.urandom(16).hex(), self._open().cursor()
         [(revision,)] = cursor.execute(
@@ -205,6 +229,13 @@ class Database:
         cursor.executemany(statement, (self._row(message, facts, revision) for message in messages))
         cursor.executemany(
             _PUT_STATE, ((user, *(state or (None, None)), revision) for user, state in states)
+        )
+        cursor.executemany(
+            _PUT_FACT,
+            (
+                (user, b"%b %b" % (kind.encode(), key), kind if value else None, value, revision)
+                for kind, user, key, value in changed_facts
+            ),
         )
         cursor.execute(_EXPIRE)
         return token

@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spamfilter.errors import ModelUnavailableError, SettingsError
-from spamfilter.store import database, revision, table, transfer
+from spamfilter.store import database, facts, revision, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE
@@ -46,7 +46,15 @@ _WATCH = [
         ))
     ),
     "DELETE FROM changed",
+    "CREATE TEMP TABLE IF NOT EXISTS changed_facts (kind, user, key)",
+    *(
+        f"CREATE TEMP TRIGGER IF NOT EXISTS watch_{row}_fact AFTER {event} ON facts"
+        f" BEGIN INSERT INTO changed_facts VALUES ({row}.kind, {row}.user, {row}.key); END"
+        for event, row in (("INSERT", "new"), ("DELETE", "old"))
+    ),
+    "DELETE FROM changed_facts",
 ]  # fmt: skip
+_CHANGED_FACTS = "SELECT DISTINCT * FROM changed_facts LEFT JOIN facts USING (kind, user, key)"
 
 
 def without_password(url: str) -> str:
@@ -94,7 +102,8 @@ class SharedFolder(Folder):
         """Fetch what other hosts have learned, but never trade a model for an empty database."""
         super().sync()
         with self.reading() as ledger:
-            commit, is_taught = (ledger.note(_COMMIT), ledger.users()) if ledger else ("", [])
+            commit = ledger.note(_COMMIT) if ledger else ""
+            is_taught = ledger and (ledger.users() or facts.has_senders(ledger.connection))
         if commit == self._database.latest():
             return
         if is_taught and self._database.is_unused():
@@ -135,6 +144,7 @@ class SharedFolder(Folder):
                 is_outdated |= transfer.drop(connection, user, identity)
             if record:
                 transfer.put(connection, record)
+        facts.put(connection, self._database.facts(since))
         for user, summary in self._database.states(since):
             Ledger(connection, user).put_summary(summary)
         if is_outdated or table.lags(ledger):
@@ -156,4 +166,5 @@ class SharedFolder(Folder):
                 for user, identity, _ in keys
                 if not identity
             ),
+            map(facts.Fact._make, connection.execute(_CHANGED_FACTS)),
         )

@@ -60,7 +60,7 @@ def save(folder: Path, ledger: Ledger, counts: Counts, *, is_outdated: bool) -> 
 
 def version(folder: Path, ledger: Ledger) -> object:
     """Return what changes with the counts that a user sees. It needs no transaction."""
-    _, name, _ = glance = ledger.glance()
+    _, name, *_ = glance = ledger.glance()
     # Also if the file is tampered with, as reading a cut mapping would crash.
     with suppress(OSError):
         if name:

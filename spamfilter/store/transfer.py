@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spamfilter.bayes.copies import sketch
+from spamfilter.store.facts import HAS_SENDERS
 from spamfilter.store.ledger import CONTACTS, HASH_TYPE, MESSAGE_TABLES, Ledger, contacts_in
 from spamfilter.store.records import COLUMNS, Record
 
@@ -61,7 +62,13 @@ def drop(connection: sqlite3.Connection, user: bytes, identity: bytes) -> bool:
     return row is not None and row.is_in_table
 
 
+def is_empty(connection: sqlite3.Connection) -> bool:
+    """Tell whether there is no message and no entry of a list."""
+    query = f"SELECT EXISTS (SELECT 1 FROM messages) OR {HAS_SENDERS}"
+    return not connection.execute(query).fetchone()[0]
+
+
 def clear(connection: sqlite3.Connection) -> None:
-    """Remove all messages and summaries."""
-    for name in (*MESSAGE_TABLES, "states"):
+    """Remove all messages, summaries and facts."""
+    for name in (*MESSAGE_TABLES, "states", "facts"):
         connection.execute(f"DELETE FROM {name}")

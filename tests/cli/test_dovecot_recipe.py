@@ -12,7 +12,7 @@ from servers.daemon import Daemon
 from servers.dovecot import Dovecot, Dovecot24
 from servers.host import Host, commands_to, program, verdict_fields
 from servers.probes import FORGED, HAM, SPAM, assert_signature_survives, crlf, send, verdict
-from support import mails, teach, write
+from support import mails, sent_by, teach, write
 
 from spamfilter import Filter
 from spamfilter.mailboxes import names, places
@@ -147,6 +147,17 @@ def test_moves_teach_the_users_layer(site):
         assert daemon.verdict(HAM, "User: bob") == "ham"
         move(imap, "Junk", "Archive")
         assert daemon.verdict(HAM, "User: alice") == "ham"
+
+
+def test_blocked_mail_is_filed_untrained_and_only_its_rescue_teaches(site):
+    server, daemon = site
+    with Filter(daemon.host.model) as model, server.imap("carol") as imap:
+        (carol := model.for_user("carol")).block(["@evil.example"])
+        send(server.lmtp(), sent_by("eve@evil.example"), "carol")
+        move(imap, "Junk", "INBOX")
+        assert carol.status().messages == {"ham": 1, "spam": 0}
+        move(imap, "INBOX", "Junk")
+        assert carol.status().messages == {"ham": 0, "spam": 0}
 
 
 @pytest.fixture(scope="module", params=SERVERS)

@@ -5,11 +5,12 @@ import pytest
 from accounts import Account, events, eventually, running, taught
 from servers.dovecot import Dovecot
 from servers.relay import Relay
-from support import assert_one_line_error, mails, spamfilter, teach
+from support import assert_one_line_error, mails, sent_by, spamfilter, teach
 
 from spamfilter import Filter
 from spamfilter.errors import UnreadableError
 from spamfilter.imap.errors import RefusedError
+from spamfilter.mail.gtube import GTUBE
 
 ABILITIES = {
     "full": "",
@@ -43,6 +44,41 @@ def test_mail_left_in_the_inbox_is_learned_once_read(account, mail, location):
     assert account.watch() == []
     account.train()
     assert [taught(location, raw) for raw in mail.ham[:2]] == ["inferred ham", None]
+
+
+def test_a_list_decides_and_its_verdict_is_never_learned(account, mail, location):
+    allowed, moved = (sent_by("ann@example.net", raw) for raw in mail.spam[:2])
+    blocked = sent_by("eve@example.net", mail.ham[0])
+    with Filter(location) as model:
+        model.allow(["ann@example.net"])
+        model.block(["@example.net"])
+    account.deliver([allowed, moved, blocked])
+    assert [(line["event"], line["decided_by"]) for line in account.watch()] == [
+        ("kept", "allow-list"),
+        ("kept", "allow-list"),
+        ("moved", "block-list"),
+    ]
+    account.mark("INBOX", [allowed, moved], rb"\Seen")
+    account.mark("Junk", [blocked], rb"\Seen")
+    assert account.train()["skipped"]["allowed"] == 2
+    account.move([moved], "INBOX", "Junk")
+    account.watch()
+    assert [taught(location, raw) for raw in (allowed, blocked, moved)] == [
+        None,
+        None,
+        "given spam",
+    ]
+
+
+def test_rules_do_not_wait_for_training(account, location):
+    with Filter(location) as model:
+        model.block(["@example.net"])
+    other, *ruled = mails("ham", 3)
+    ruled = [sent_by("eve@example.net", ruled[0]), ruled[1] + GTUBE.encode() + b"\n"]
+    account.deliver([other, *ruled])
+    assert events(account.watch()) == ["moved", "moved"]
+    assert account.holds("Junk", ruled)
+    assert account.watch() == []
 
 
 def test_train_leaves_new_mail_for_watch_to_judge(account, mail, location):

@@ -78,7 +78,7 @@ def _classify(model: Filter, options: Options, out: BinaryIO) -> int:
         messages = (message for path in paths for message in _messages(path, options))
         for (source, raw), result in model.classify_many((m, m[1]) for m in messages):
             has_failed |= not raw
-            if raw and learns and result.verdict is not Verdict.UNSURE:
+            if raw and learns and result.verdict is not Verdict.UNSURE and not result.decided_by:
                 model.learn_many([(None, Lesson(raw, result.verdict, inferred=True))])
             out.write(_written(source, raw, result if raw else _NO_VERDICT, options))
             code = os.EX_OK if given["e"] else _EXIT_CODES[result.verdict]

@@ -5,6 +5,7 @@ from spamfilter.bayes.verdict import Cutoffs, Result
 from spamfilter.cli.bogo.options import Options
 from spamfilter.cli.terminal import printable
 from spamfilter.mail import header
+from spamfilter.mail.annotations import DECIDED_BY
 
 VERSION_LINE = f"spamfilter-bogo version {__version__}"
 
@@ -14,6 +15,7 @@ def header_line(result: Result, field: str) -> str:
     return (
         f"{field}: {result.verdict.title()}, tests=bogofilter, "
         f"spamicity={result.probability:.6f}, version={__version__}"
+        + (f", {DECIDED_BY}{result.decided_by}" if result.decided_by else "")
     )
 
 

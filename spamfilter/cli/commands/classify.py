@@ -67,4 +67,4 @@ def as_object(source: str, result: Result) -> dict[str, object]:
         "verdict": result.verdict,
         "probability": result.probability,
         "log_odds": result.log_odds,
-    }
+    } | ({"decided_by": result.decided_by} if result.decided_by else {})

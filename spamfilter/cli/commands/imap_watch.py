@@ -96,6 +96,8 @@ class _Printer:
 
     def judged(self, message: Message, result: Result, moved_to: Folder | None) -> None:
         action = f"{result.verdict:<6} {result.probability:.3f}"
+        if result.decided_by:
+            action += f"  {result.decided_by}"
         if moved_to:
             action += f"  {'would move' if self._dry_run else 'moved'} to {moved_to.name}"
         self._print(
@@ -105,13 +107,14 @@ class _Printer:
             verdict=result.verdict,
             probability=result.probability,
             log_odds=result.log_odds,
+            **({"decided_by": result.decided_by} if result.decided_by else {}),
         )
 
     def sheltered(self, message: Message) -> None:
         self._print(message, "not judged, as it may have come from Junk", event="sheltered")
 
     def learned(self, message: Message, outcome: Outcome) -> None:
-        if outcome is not Outcome.OUTRANKED:
+        if outcome not in (Outcome.OUTRANKED, Outcome.GTUBE):
             label, inferred = message.decision.label, message.decision.inferred
             verb = "would learn" if self._dry_run else "learned"
             action = f"{verb} as {label}, {'found in Junk' if inferred else 'moved by you'}"
@@ -121,7 +124,8 @@ class _Printer:
         if not self._has_warned:
             warn(
                 f"no mail is moved until the model has learned {TRUSTED_MESSAGES} ham and "
-                f"{TRUSTED_MESSAGES} spam of your own; run 'spamfilter imap train'"
+                f"{TRUSTED_MESSAGES} spam of your own, unless it is blocked; "
+                "run 'spamfilter imap train'"
             )
         self._has_warned = True
 

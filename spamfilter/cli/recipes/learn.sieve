@@ -35,6 +35,11 @@ if allof (environment :is "imap.cause" "COPY", anyof (specialuse_exists "${sourc
 } elsif anyof (specialuse_exists "${target}" {{junk_flag}},
   allof (string :regex "${to}" "${start}({{junk}}|${spambox})${end}",
     not string :regex "${to}" "${start}((old.)?({{discarded}})|{{not_junk}})${end}")) {
+  # A mail client's rule may move what a list called spam. This only takes back a rescue.
+  if header :matches "X-Spamfilter" "spam;*decided-by=*" {
+    pipe :copy "learn" ["forget"];
+    stop;
+  }
   # An upload that carries our own verdict comes from a migration, not from the user.
   if not allof (environment :is "imap.cause" "APPEND", header :matches "X-Spamfilter" "spam;*") {
     pipe :copy "learn" ["spam"];
