@@ -65,6 +65,11 @@ def sent_by(author, raw=b"Subject: hello\n\nAre you free on Monday?\n"):
     return b"From: %b\n%b" % (author.encode(), re.sub(rb"(?m)^From:.*\n", b"", raw, count=1))
 
 
+def written(kind, count):
+    """The first English messages of a folder of data/."""
+    return [path.read_bytes() for path in sorted((DATA / kind).glob("en-*"))[:count]]
+
+
 def multipart(kind, *parts, boundary=b"b"):
     head = b'Content-Type: multipart/%b; boundary="%b"\n\n' % (kind, boundary)
     return (

@@ -77,12 +77,17 @@ class Classifier:
             by_starter = (1 - share) * self.starter.log_odds(features)
         if not line.slope or own <= tuning.HELD_LOG_ODDS:
             return Assessment(share * own + by_starter)
-        *margins, last = self._margins(text, rows)
+        margins = self._margins(text, rows)
+
+        def guarded(*more_margins: float) -> float:
+            return share * min(own, guard.ceiling(min(*margins, *more_margins))) + by_starter
 
         def without(set_aside: float) -> float:
-            return share * min(own, guard.ceiling(min(*margins, last - set_aside))) + by_starter
+            # Where the taught spam resembles legitimate mail, its bar is too low to serve here.
+            lowered_by = max(guard.USUAL_BARS[-1] - self.bars[-1], 0)
+            return guarded(margins[-1] - lowered_by - set_aside)
 
-        return Assessment(without(0), sources.find(text, rows), without)
+        return Assessment(guarded(), sources.find(text, rows), without)
 
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of the assessed log-odds."""

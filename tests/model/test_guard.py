@@ -8,7 +8,7 @@ from email import message_from_bytes, policy
 import numpy as np
 import pytest
 from imitations import BANNER, COLLEAGUE, NOTES, PITCHES, cases, cloned, delivered, redelivered
-from support import DATA, called_spam, mails, results, sql, teach
+from support import DATA, called_spam, mails, results, sql, teach, written
 
 from spamfilter import Filter
 from spamfilter.bayes import guard, tuning
@@ -127,6 +127,16 @@ def test_a_report_convicts_the_spam_and_not_what_it_imitates(model, case):
         model.learn(raw, "spam")
     assert called_spam(model, case.genuine) == 0
     assert called_spam(model, case.copies) == len(case.copies)
+
+
+@pytest.mark.parametrize("case", CASES[::6], ids=lambda case: case.kind)
+def test_the_same_holds_where_the_taught_spam_resembles_legitimate_mail(location, case):
+    with Filter(location) as model:
+        teach(model, ham=written("reference", 150), spam=written("starter/spam", 100))
+        before = called_spam(model, case.genuine)
+        for raw in case.reports:
+            model.learn(raw, "spam")
+        assert called_spam(model, case.genuine) == before
 
 
 def test_a_copy_from_another_address_is_spam_but_not_the_original(model):

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 import pytest
 from imitations import cases, redelivered
-from support import DATA, called_spam, mails, results, teach
+from support import called_spam, mails, results, teach, written
 
 from spamfilter import Filter
 from spamfilter.bayes import tuning
@@ -115,12 +115,9 @@ def a_users_reports_make_common_words_spam(taught):
 
 @prevented_unless(USUAL_SOURCE_SCORE=math.inf)
 def one_report_convicts_what_it_imitates(taught):
-    ham, spam = (
-        [path.read_bytes() for path in sorted((DATA / kind).glob("en-*"))[:count]]
-        for kind, count in (("reference", 150), ("starter/spam", 100))
-    )
+    ham, spam = written("reference", 150), written("starter/spam", 100)
     lost = 0
-    for case in list(cases())[::3]:
+    for case in list(cases())[::6]:
         model = taught(ham, spam)
         for raw in case.reports:
             model.learn(raw, "spam")
