@@ -11,9 +11,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("speed", "serve", "scale", "shared", "accuracy")
-CORPORA = ("spamassassin", "enron1", "enron2", "enron3")
-"""Only accuracy uses more than the first."""
+PARTS = {
+    "speed": ("spamassassin", "recent"),
+    "serve": ("spamassassin", "recent"),
+    "scale": ("spamassassin", "recent"),
+    "shared": ("spamassassin",),
+    "accuracy": ("spamassassin", "enron1", "enron2", "enron3"),
+}
+"""The corpora that each part is given."""
 
 
 def main() -> None:
@@ -25,7 +30,7 @@ def main() -> None:
     for part in options.only or PARTS:
         print(f"## {part.title()}\n", flush=True)
         script = Path(__file__).with_name("benchmarks") / f"{part}.py"
-        corpora = [options.corpora / name for name in CORPORA[: None if part == "accuracy" else 1]]
+        corpora = [options.corpora / name for name in PARTS[part]]
         if code := subprocess.call([sys.executable, "-u", script, *corpora]):
             sys.exit(code)
 

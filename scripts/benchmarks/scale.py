@@ -1,8 +1,8 @@
 """Time every interface on much mail and on unusual mail, beside bogofilter, and print Markdown.
 
-    python scripts/benchmarks/scale.py CORPORA/spamassassin
+    python scripts/benchmarks/scale.py CORPORA/spamassassin CORPORA/recent
 
-The mail is derived from the corpus, except Dovecot's, which is made up. Needs Debian's
+The mail is derived from the corpora, except Dovecot's, which is made up. Needs Debian's
 bogofilter-bdb, dovecot-imapd and time, and 6 GB under TMPDIR.
 """
 
@@ -22,7 +22,7 @@ from corpus import read_corpus
 from costs import Cost, timed, watched
 from peers import compile_package
 from serve import load
-from synthetic import Stream, Synthetic
+from synthetic import Stream, Synthetic, store
 from tables import print_table
 from trials import OTHER
 
@@ -57,10 +57,8 @@ class Site:
 
     def fill(self, stream: Stream, messages: int) -> "Site":
         """Store one message a file."""
-        for label in Label:
-            (self.root / label).mkdir()
-        for self.messages, (label, raw) in enumerate(islice(stream, messages), start=1):
-            (self.root / label / str(self.messages)).write_bytes(raw)
+        store(stream, messages, self.root)
+        self.messages = messages
         return self
 
     def fill_mboxes(self, stream: Stream, size_bytes: int) -> "Site":
@@ -122,10 +120,11 @@ class Site:
 class Benchmark:
     """Each public method is a part, and prints its tables."""
 
-    def __init__(self, corpus: Path, scratch: Path, scale: float) -> None:
+    def __init__(self, corpus: Path, recent: Path, scratch: Path, scale: float) -> None:
         self._corpus, self._scratch, self._scale = read_corpus(corpus), scratch, scale
         self._mail = Synthetic(self._corpus)
         self._ordinary = self._mail.ordinary()
+        self._present_day = Synthetic(read_corpus(recent), seed=1).copies()
         self._cap = str(max(MIN_MAX_MEGABYTES, round(scale * DEFAULT_MAX_MEGABYTES)))
 
     def tenfold(self) -> None:
@@ -175,7 +174,9 @@ class Benchmark:
         """Learn and classify a present-day archive in one file."""
 
         def costs(megabytes: int) -> Costs:
-            site = Site(self._scratch).fill_mboxes(self._mail.archive(), megabytes * 1_000_000)
+            site = Site(self._scratch).fill_mboxes(
+                self._mail.archive(self._present_day), megabytes * 1_000_000
+            )
             found = site.train() | site.classify()
             shutil.rmtree(site.root)
             return found
@@ -215,7 +216,7 @@ class Benchmark:
                 url = f"imap://reader@{LOOPBACK}:{server.imap_port}"
                 login = (url, "--imap-password-command", f"echo {PASSWORD}")
 
-                def store(name: str, raws: list[bytes], flags: str) -> None:
+                def deliver(name: str, raws: list[bytes], flags: str) -> None:
                     maildir(server.folder / "home/reader/Maildir" / name, raws, flags)
                     for path in server.folder.glob("home/**/*"):
                         shutil.chown(path, server.owner.pw_uid, server.owner.pw_gid)
@@ -223,10 +224,10 @@ class Benchmark:
                 def run(*command: str) -> tuple[Cost, None]:
                     return site.ours("imap", *command, *login), None
 
-                store(".Archive", mails("ham", half), "S")
-                store(".Junk", mails("spam", half), "S")
+                deliver(".Archive", mails("ham", half), "S")
+                deliver(".Junk", mails("spam", half), "S")
                 found = {"`imap train`": run("train"), "`imap train` again": run("train")}
-                store("", mails("ham", half // 10, half) + mails("spam", half // 10, half), "")
+                deliver("", mails("ham", half // 10, half) + mails("spam", half // 10, half), "")
                 found["`imap watch --once`, a tenth as many new"] = run("watch", "--once")
                 return found | {"`imap watch --once`, none new": run("watch", "--once")}
 
@@ -234,7 +235,7 @@ class Benchmark:
 
     def _kinds(self) -> list[tuple[str, Stream, int]]:
         return [
-            ("newsletters of 100 kB", self._mail.newsletters(), 1_000),
+            ("present-day messages", self._present_day, 4_000),
             ("attachments of 20 MB", self._mail.attachments(ATTACHMENT_BYTES), 20),
             ("Chinese messages", self._mail.chinese(), 5_000),
         ]
@@ -338,12 +339,13 @@ def main() -> None:
     parts = [name for name in vars(Benchmark) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
+    parser.add_argument("recent", type=Path, help="a corpus of present-day mail")
     parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
     parser.add_argument("--scale", type=float, default=1, help="of all sizes; 0.05 is a quick run")
     options = parser.parse_args()
     compile_package()
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(options.corpus, Path(scratch), options.scale)
+        benchmark = Benchmark(options.corpus, options.recent, Path(scratch), options.scale)
         for part in options.only or parts:
             getattr(benchmark, part)()
 

@@ -1,8 +1,8 @@
 """Measure the daemon beside bogofilter and rspamd, overload it, and strain it behind Postfix.
 
-    sudo python scripts/benchmarks/serve.py CORPORA/spamassassin
+    sudo python scripts/benchmarks/serve.py CORPORA/spamassassin CORPORA/recent
 
-It moves itself into a network namespace that has only loopback. The corpus is scanned, never
+It moves itself into a network namespace that has only loopback. The corpora are scanned, never
 mailed: Postfix gets the project's own examples. The servers are those of the tests.
 """
 
@@ -16,7 +16,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -41,6 +42,7 @@ CONNECTIONS = 8
 ROUNDS = 3
 PROCESSES_TIMED = 500
 USERS = 1_000
+PRESENT_DAY_MESSAGES = 2_000
 HUGE_FILE_BYTES = 45_000_000
 
 Corpus = list[tuple[Label, bytes]]
@@ -69,14 +71,14 @@ def load(path: Path, requests: Sequence[bytes], expected: bytes) -> tuple[float,
     return len(requests) / (time.perf_counter() - start), seconds
 
 
-def print_rates(daemon: Daemon, milter: Path, corpus: Corpus) -> None:
+def print_rates(title: str, daemon: Daemon, milter: Path, corpus: Corpus, taught: Corpus) -> None:
     """Scan the corpus through each server in turns, so that a busy moment hits them all."""
     raws = [raw for _, raw in corpus]
     # Delivery adds an envelope line, which no mail server shows a milter.
     as_mailed = (re.sub(rb"\AFrom .*\n", b"", raw) for raw in raws)
     sessions = [[wire.NEGOTIATION, *wire.milter_message(r), packet(b"Q")] for r in as_mailed]
     with Rspamd(daemon.host, available_cores(), with_bayes=True) as rspamd:
-        for label, raw in corpus:
+        for label, raw in taught:
             rspamd.learn(label, raw)
         scans = [http(b"/checkv2", raw) for raw in raws]
         if not any(b"BAYES_" in exchange(rspamd.socket, s, half_close=False) for s in scans):
@@ -94,7 +96,7 @@ def print_rates(daemon: Daemon, milter: Path, corpus: Corpus) -> None:
         cuts = statistics.quantiles((s * 1000 for each in rounds for s in each[name][1]), n=100)
         ratio = f"{rate / rates['rspamd']:.2f}"
         rows.append((name, f"{rate:,.0f}", ratio, f"{cuts[49]:.1f} ms", f"{cuts[98]:.1f} ms"))
-    print_table(("Server", "Messages/s", "Ratio", "Median", "p99"), *rows)
+    print_table((title, "Messages/s", "Ratio", "Median", "p99"), *rows)
 
 
 def print_one_message(host: Host, folder: Path) -> None:
@@ -150,28 +152,40 @@ def print_users(daemon: Daemon, corpus: Corpus) -> None:
     )
 
 
-def measure(folder: Path) -> None:
-    """Print the tables of speed and memory."""
-    corpus = read_corpus(folder)
+@contextmanager
+def serving(taught: Corpus) -> Iterator[tuple[Daemon, Path]]:
+    """Start a daemon on a model of this mail, and yield it with its milter's socket."""
     with Host() as host:
         with Filter(host.model) as model:
-            model.learn_many((None, Lesson(raw, label)) for label, raw in corpus)
+            model.learn_many((None, Lesson(raw, label)) for label, raw in taught)
         milter = host.root / "milter.sock"
         with Daemon(host, "--milter", f"unix:{milter}") as daemon:
-            print_rates(daemon, milter, corpus)
-            print_one_message(host, folder)
-            print_users(daemon, corpus)
+            yield daemon, milter
+
+
+def measure(folder: Path, recent_folder: Path) -> None:
+    """Print the tables of speed and memory."""
+    recent = read_corpus(recent_folder)
+    copies = list(islice(Synthetic(recent).copies(), PRESENT_DAY_MESSAGES))
+    with serving(recent) as (daemon, milter):
+        print_rates("Server, on present-day mail", daemon, milter, copies, taught=recent)
+    corpus = read_corpus(folder)
+    with serving(corpus) as (daemon, milter):
+        print_rates("Server, on the corpus", daemon, milter, corpus, taught=corpus)
+        print_one_message(daemon.host, folder)
+        print_users(daemon, corpus)
 
 
 def main() -> None:
     """Run the parts asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", help="needed for the speed alone")
+    parser.add_argument("recent", type=Path, nargs="?", help="a corpus of present-day mail, too")
     parser.add_argument("--only", choices=("speed", "overload", "postfix"))
     parser.add_argument("--messages", type=int, default=20_000, help="to send through Postfix")
     options = parser.parse_args()
-    if options.only in (None, "speed") and not options.corpus:
-        parser.error("name the corpus, or choose another part with --only")
+    if options.only in (None, "speed") and not options.recent:
+        parser.error("name both corpora, or choose another part with --only")
     if os.getuid():
         sys.exit("Postfix and a network namespace need root; run this with sudo")
     if len(socket.if_nameindex()) > 1:
@@ -180,7 +194,7 @@ def main() -> None:
         os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv])
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     if options.only in (None, "speed"):
-        measure(options.corpus.absolute())
+        measure(options.corpus.absolute(), options.recent)
     if options.only in (None, "overload"):
         overload()
     if options.only in (None, "postfix") and not strain(options.messages):

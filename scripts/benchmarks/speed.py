@@ -1,12 +1,12 @@
 """Time whole processes beside their peers, in one run, and print a Markdown table.
 
-    python scripts/benchmarks/speed.py CORPORA/spamassassin
+    python scripts/benchmarks/speed.py CORPORA/spamassassin CORPORA/recent
 
-The corpus is a folder with `ham/` and `spam/`. Needs bogofilter.
+Each corpus is a folder with `ham/`, `spam/` and an `index`. The second is of present-day mail.
+Needs bogofilter.
 """
 
 import argparse
-import random
 import shutil
 import statistics
 import sys
@@ -16,16 +16,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from corpus import read_corpus
 from peers import compile_package, run
+from synthetic import Synthetic, store
 from tables import print_table
-
-from spamfilter import Label
 
 SPAMFILTER = str(Path(sys.executable).with_name("spamfilter"))
 EXAMPLE = Path(__file__).resolve().parents[2] / "data" / "ham" / "newsletter.eml"
 FOLDER_RUNS, STDIN_RUNS = 7, 31
-FEW = 2_000
-"""Messages of a folder on which start-up weighs more."""
+PRESENT_DAY_MESSAGES = 4_000
 
 Row = tuple[str, ...]
 
@@ -71,27 +70,21 @@ def on_stdin(model: Path) -> Iterator[Row]:
         yield compared(f"`{command}` on stdin; importing NumPy", ours, import_numpy, STDIN_RUNS)
 
 
-def sample(corpus: Path, into: Path) -> Path:
-    """Copy some of a corpus."""
-    for label in Label:
-        (into / label).mkdir(parents=True)
-    for path in random.Random(0).sample(sorted(corpus.glob("*am/*")), FEW):
-        shutil.copy(path, into / path.parent.name)
-    return into
-
-
 def main() -> None:
-    """Measure on the corpus that was named."""
+    """Measure on the corpora that were named."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    corpus = parser.parse_args().corpus
+    parser.add_argument("recent", type=Path)
+    options = parser.parse_args()
     compile_package()
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "model")
+        copies = Synthetic(read_corpus(options.recent)).copies()
+        present_day = store(copies, PRESENT_DAY_MESSAGES, Path(scratch, "present-day"))
         print_table(
             ("Job, and its peer", "spamfilter", "Peer", "Ratio"),
-            *on_folders(f"{FEW:,} messages", sample(corpus, Path(scratch, "few")), model),
-            *on_folders("the corpus", corpus, model),
+            *on_folders(f"{PRESENT_DAY_MESSAGES:,} present-day messages", present_day, model),
+            *on_folders("the corpus", options.corpus, model),
             *on_stdin(model),
         )
 
