@@ -4,11 +4,17 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
 from spamfilter.bayes.method import WEIGHTED, Method
-from spamfilter.bayes.tuning import MAX_MAX_MEGABYTES, MIN_MAX_MEGABYTES
+from spamfilter.bayes.tuning import (
+    MAX_MAX_MEGABYTES,
+    MAX_PROMOTE_AFTER,
+    MIN_MAX_MEGABYTES,
+    MIN_PROMOTE_AFTER,
+)
 from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
 from spamfilter.errors import SettingsError
 from spamfilter.features.tokenizer import Features, tokenize
@@ -58,6 +64,7 @@ class Filter:
         cutoffs: Cutoffs | None = None,
         method: Method | None = None,
         max_megabytes: int | None = None,
+        promote_after: int | None = None,
         copies: str | os.PathLike[str] = "~/.local/share/spamfilter-copies",
     ) -> None:
         if (
@@ -68,6 +75,12 @@ class Filter:
                 f"the model's cap is {max_megabytes} MB; "
                 f"choose one from {MIN_MAX_MEGABYTES} to {MAX_MAX_MEGABYTES:,}"
             )
+        if promote_after and not MIN_PROMOTE_AFTER <= promote_after <= MAX_PROMOTE_AFTER:
+            raise SettingsError(
+                f"promote_after is {promote_after}, and one user alone must not teach the site; "
+                f"choose from {MIN_PROMOTE_AFTER} to {MAX_PROMOTE_AFTER:,}, or 0 for never"
+            )
+        self._promote_after = promote_after
         self._folder = _open_folder(os.fspath(location), copies)
         self._site = SiteModel(self._folder, starter=starter, max_megabytes=max_megabytes)
         self._model: SiteModel | UserModel = self._site
@@ -147,8 +160,8 @@ class Filter:
             return roster.exists(self._folder, _user_key(name))
 
     def remove_user(self, name: str) -> bool:
-        """Erase a user's layer and lists, and tell whether there were any. Durable on return."""
-        with self._lock:
+        """Erase a user's layer, lists and votes, and tell whether there were any. It is durable."""
+        with self._lock, self._promoting(erase=True):
             return roster.remove(self._folder, _user_key(name))
 
     def classify(self, raw: bytes | str) -> Result:
@@ -222,7 +235,8 @@ class Filter:
             else:
                 if self._model.user:
                     self._site.store_cap()
-                learning.commit(self._model, changes, jobs)
+                with self._promoting(erase=False):
+                    learning.commit(self._model, changes, jobs)
 
     def forget(self, raw: bytes | str) -> bool:
         """Erase what a message taught, and tell whether it had been learned. Durable on return."""
@@ -232,7 +246,7 @@ class Filter:
         """Forget messages in one transaction, and count those that had been learned."""
         from spamfilter.model import learning  # noqa: PLC0415
 
-        with self._lock:
+        with self._lock, self._promoting(erase=True):
             return learning.forget(self._model, raws)
 
     def allow(self, entries: Iterable[str], *, remove: bool = False) -> int:
@@ -253,6 +267,16 @@ class Filter:
     def blocked(self) -> list[str]:
         """Return the block list of this user alone, or of the site."""
         return self._list(Label.SPAM)
+
+    @contextmanager
+    def _promoting(self, *, erase: bool) -> Iterator[None]:
+        """Have the site's model follow the votes that the block casts or takes back."""
+        from spamfilter.model import promotion  # noqa: PLC0415 - hooks need not load it
+
+        if not erase or self._folder.exists():  # only learning creates a model
+            promotion.store_setting(self._folder, self._promote_after)
+        yield
+        promotion.settle(self._site, erase=erase)
 
     def _list(self, label: Label) -> list[str]:
         from spamfilter.model import senders  # noqa: PLC0415 - hooks need not load it

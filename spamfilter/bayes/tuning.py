@@ -154,6 +154,8 @@ LAYER_PASSES = 3
 ANCHORS = 300
 """The site's messages of each class that a layer is fitted beside, half of them its hardest. They
 keep common words from turning into spam for a user who reports only spam."""
+MIN_PROMOTE_AFTER, MAX_PROMOTE_AFTER = 2, 1_000_000
+"""Users who must agree on a lesson for the site to learn it. One alone never suffices."""
 LAYER_BYTES = 3_000_000
 """The room for one user's messages, about 250 of them, so that 1,000 users fit in 3 GB."""
 

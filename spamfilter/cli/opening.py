@@ -17,6 +17,7 @@ from spamfilter.cli.settings import (
     METHOD,
     MODEL,
     PRIOR,
+    PROMOTE_AFTER,
     SMOOTHING,
     SPAM_CUTOFF,
     STARTER,
@@ -38,6 +39,7 @@ def open_filter(settings: Settings) -> Filter:
         method=method_of(settings),
         copies=settings[COPIES],
         max_megabytes=settings[MAX_SIZE],
+        promote_after=settings[PROMOTE_AFTER],
     ).for_user(settings[USER] or "")
 
 

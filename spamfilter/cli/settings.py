@@ -63,6 +63,12 @@ MAX_SIZE = Setting[int | None](
     None,
     f"The cap of the site's model, which it remembers. At first: {DEFAULT_MAX_MEGABYTES}.",
 )
+PROMOTE_AFTER = Setting[int | None](
+    "promote_after",
+    COUNT,
+    None,
+    "The site learns what this many users agree on, and remembers N. At first: 0, for never.",
+)
 STARTER = Setting("starter", SWITCH, True, "Use the starter model until your own is trained.")
 COST = Setting("lost_ham_cost", POSITIVE, LOST_HAM_COST, "A lost ham is as bad as X missed spam.")
 HAM_CUTOFF = Setting[float | None](
@@ -86,7 +92,7 @@ SITE: tuple[Setting[Any], ...] = (MODEL, COPIES, CONFIG)
 LOCATING: tuple[Setting[Any], ...] = (*SITE, USER)
 DECIDING: tuple[Setting[Any], ...] = (COST, HAM_CUTOFF, SPAM_CUTOFF, METHOD, SMOOTHING, PRIOR)
 SCORING: tuple[Setting[Any], ...] = (*LOCATING, STARTER, *DECIDING)
-LEARNING: tuple[Setting[Any], ...] = (*LOCATING, MAX_SIZE, JOBS)
+LEARNING: tuple[Setting[Any], ...] = (*LOCATING, MAX_SIZE, PROMOTE_AFTER, JOBS)
 CLASSIFYING: tuple[Setting[Any], ...] = (*SCORING, JOBS)
 FILTERING: tuple[Setting[Any], ...] = (*SCORING, ON_ERROR, SPAM_FLAG)
 

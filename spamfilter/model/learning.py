@@ -14,6 +14,7 @@ from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail.annotations import without_report
 from spamfilter.mail.gtube import is_gtube
 from spamfilter.mail.identity import identify
+from spamfilter.model import promotion
 from spamfilter.model.lessons import Lesson, Outcome, revise
 from spamfilter.model.site import SiteModel
 from spamfilter.parallel import in_batches, map_messages
@@ -92,16 +93,27 @@ def commit(model: "SiteModel | UserModel", changes: Changes, jobs: int) -> None:
         with model.update(is_last=is_last) as update:
             for (identity, entry), (hashes, summary) in chunk:
                 update.learn(identity, entry, np.frombuffer(hashes, np.uint32), summary)
+            promotion.note_lessons(
+                update, ((key, np.frombuffer(hashes, np.uint32)) for (key, _), (hashes, _) in chunk)
+            )
 
 
 def forget(model: "SiteModel | UserModel", raws: Iterable[bytes]) -> int:
     """Forget messages in one transaction, and count those that had been learned."""
-    identities = list(map(identify, raws))
     model.folder.sync()
-    if not model.folder.find_all(model.user, identities):
+    may_be_promoted = not model.user and promotion.is_on(model.folder)
+    keys = [
+        (identify(raw), _topic_of(raw)) if may_be_promoted else (identify(raw),) for raw in raws
+    ]
+    if not model.folder.find_all(model.user, [key for each in keys for key in each]):
         return 0
     with model.update(erase=True) as update:
-        return sum(map(update.forget, identities))
+        return sum(sum(map(update.forget, each)) > 0 for each in keys)
+
+
+def _topic_of(raw: bytes) -> bytes:
+    [(hashes, _)] = _features_and_sketches([raw])
+    return promotion.topic_of(np.frombuffer(hashes, np.uint32))
 
 
 def _checked(lessons: Iterable[tuple[Tag, Lesson]]) -> Iterator[tuple[tuple[Tag, Entry], bytes]]:

@@ -7,6 +7,7 @@ from spamfilter.store import database, facts
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE
+from spamfilter.store.votes import Votes
 
 
 class User(NamedTuple):
@@ -55,13 +56,14 @@ def exists(folder: Folder, user: bytes) -> bool:
 
 
 def remove(folder: Folder, user: bytes) -> bool:
-    """Erase a user's messages, layer and lists, and tell whether there were any."""
+    """Erase a user's messages, layer, lists and votes, and tell whether there were any."""
     folder.sync()
     if not exists(folder, user):
         return False
     with folder.writing(user, erase=True) as ledger:
         senders = facts.Facts(ledger.connection, facts.Kind.SENDER, user)
         senders.put(senders.all(), None)
+        Votes(ledger.connection).retract_all(user)
         ledger.delete_user()
         database.shrink(ledger.connection)
     return True

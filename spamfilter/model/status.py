@@ -11,6 +11,7 @@ from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import State
 from spamfilter.store.revision import Revision
+from spamfilter.store.votes import Votes
 
 
 class Status(NamedTuple):
@@ -40,6 +41,8 @@ class Status(NamedTuple):
     """Those of the ham that the user sent, whose recipients are never called spam."""
     revision: Revision | None = None
     """None until training creates the model."""
+    promote_after: int = 0
+    """The site learns what this many users agree on. With 0 it never does."""
 
     @property
     def is_trained(self) -> bool:
@@ -73,5 +76,6 @@ def status(folder: Folder, user: bytes) -> Status:
             if ledger
             else database.FORMAT_VERSION,
             sent=own.sent,
+            promote_after=Votes(ledger.connection).needed if ledger else 0,
             revision=revision.of(ledger) if ledger else None,
         )

@@ -15,8 +15,9 @@ from spamfilter.model.pruning import SENT_BYTES, prune
 from spamfilter.model.site import SiteModel
 from spamfilter.model.taught import TaughtMail
 from spamfilter.model.update import Update
-from spamfilter.store.ledger import DamagedLedgerError, Ledger
+from spamfilter.store.ledger import DamagedLedgerError, Ledger, Row
 from spamfilter.store.shipped import load_reference
+from spamfilter.store.votes import Votes
 
 
 class UserModel:
@@ -55,6 +56,11 @@ class UserModel:
 
 
 class _LayerUpdate(Update):
+    def delete(self, row: Row) -> None:
+        """Also take back the message's vote."""
+        Votes(self.ledger.connection).retract(self.ledger.user, self.ledger.identity_of(row.id))
+        super().delete(row)
+
     def finish(self, site: Counts) -> None:
         """Fit the layer, and keep within its room by pruning what was easiest to learn."""
         site_ledger = Ledger(self.ledger.connection)

@@ -20,10 +20,17 @@ class Kind(StrEnum):
 
     SENDER = "sender"
     """An entry of a list, and the label that it gives: `ham` for allow and `spam` for block."""
+    VOTE = "vote"
+    """The identity of one of the user's messages, and its topic: see `model.promotion`."""
+    DUE = "due"
+    """A topic whose votes have changed since the site's model last followed them."""
+    SETTING = "setting"
+    """The name of a setting that the site remembers, and its value."""
 
 
 HAS_SENDERS = f"EXISTS (SELECT 1 FROM facts WHERE kind = '{Kind.SENDER}')"
 """A column of any query."""
+BY_TOPIC = f"by_topic ON facts (kind, value) WHERE kind = '{Kind.VOTE}'"
 
 
 class Fact(NamedTuple):

@@ -196,6 +196,16 @@ class Ledger:
             found |= {row[0]: _row(row[1:]) for row in self._run(query, (self.user, *some))}
         return found
 
+    def identity_of(self, row_id: int) -> bytes:
+        """Return a message's identity."""
+        [(identity,)] = self._run("SELECT identity FROM messages WHERE id = ?", (row_id,))
+        return bytes(identity)
+
+    def given(self) -> list[tuple[bytes, int]]:
+        """List the identity and id of each message that has features, and no inferred label."""
+        query = "SELECT identity, id FROM messages WHERE user = ? AND size AND NOT inferred"
+        return self._run(query, (self.user,)).fetchall()
+
     def has_contacts(self) -> bool:
         """Tell whether anyone's sent mail has been learned."""
         query = "SELECT 1 FROM contacts CROSS JOIN messages USING (id) LIMIT 1"

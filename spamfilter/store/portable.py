@@ -33,8 +33,12 @@ _Amount = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 _Score = Annotated[float, Meta(ge=-1e6, le=1e6)]
 _Bars = Annotated[list[_Score], Meta(min_length=len(GUARD_CHECKS), max_length=len(GUARD_CHECKS))]
 _Time = Annotated[int, Meta(ge=0, le=MAX_UNIX_TIME)]
+_ANY_IDENTITY = b"(?s).{%d}" % IDENTITY_BYTES
 _SHAPES = {
     facts.Kind.SENDER: (rb"[^\0- @]{0,1000}@[^\0- @]{1,1000}", b"ham|spam"),
+    facts.Kind.VOTE: (_ANY_IDENTITY, _ANY_IDENTITY),
+    facts.Kind.DUE: (_ANY_IDENTITY, b"due"),
+    facts.Kind.SETTING: (b"promote_after", b"[2-9]|[1-9][0-9]{1,8}"),
 }
 """Patterns for the key and the value of each kind of fact."""
 

@@ -26,6 +26,7 @@ from spamfilter.cli.settings import (
     MILTER,
     ON_ERROR,
     PER_USER,
+    PROMOTE_AFTER,
     RECIPIENT_DELIMITER,
     REJECT_ABOVE,
     SERVING,
@@ -50,7 +51,9 @@ if TYPE_CHECKING:
 
 
 # There is no --user, as each request names its own.
-@command(settings=(*SERVING, *(each for each in FILTERING if each is not USER), MAX_SIZE))
+@command(
+    settings=(*SERVING, *(each for each in FILTERING if each is not USER), MAX_SIZE, PROMOTE_AFTER)
+)
 def run(*, settings: Settings) -> int:
     """Run the daemon for mail servers.
 

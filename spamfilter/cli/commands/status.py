@@ -63,6 +63,8 @@ def _rows(status: Status, user: str | None, *, verified: bool) -> Iterator[tuple
         yield "User", user
     elif status.users:
         yield "Users", f"{status.users:,} with a layer"
+    if status.promote_after:
+        yield "Promotes", f"what {status.promote_after:,} users agree on, to the site's model"
     yield "Messages", by_class(status.messages)
     if status.sent:
         yield "Sent", f"{status.sent:,} of the ham, whose recipients are never called spam"
