@@ -153,6 +153,19 @@ def test_a_responsive_newsletter_is_read_in_both_of_its_layouts():
     assert (page.links, page.images) == (["//a.example"], ["//b.example"])
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("a<bdo dir=RTL>cb</bdo>d", "a\u202ecb\u202cd"),
+        ("<p dir=rtl>a<i style='unicode-bidi:bidi-override'>cb</i>", "a\u202ecb\u202c"),
+        ("<style>i{direction:rtl;unicode-bidi:isolate-override}</style><i>ba", "\u202eba\u202c"),
+        ("<p dir=rtl>a<bdo dir=ltr>b</bdo>", "ab"),
+    ],
+)
+def test_reversed_text_is_marked_as_an_override_would_be(source, expected):
+    assert render(source, Budget()).text.strip() == expected
+
+
 MARKUP = st.sampled_from(["<div>", "<div class=a>", "<span>", "</div>", "</span>", "<!---->", "w"])
 COMPOUNDS = st.sampled_from(["div", "span", ".a", "*", "div:not(.a)", ":first-child"])
 STEPS = st.tuples(st.sampled_from([" ", ">", " + ", "~"]), COMPOUNDS).map("".join)

@@ -10,7 +10,7 @@ BLOCKS = frozenset({
 })  # fmt: skip
 MAX_UNSEEN_OPACITY = 0.05
 OFF_SCREEN_PIXELS = 500
-"""Moved this far to the left or up, or five times as far to the right."""
+"""An element is off the screen if moved this far left or up, or five times as far right."""
 
 LENGTH = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++))([a-z%]*+)", re.ASCII)
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "em": 16,

@@ -10,7 +10,6 @@ MAX_MARKUP_ITEMS = 200_000
 MAX_COPIED_CHARACTERS = 1_500_000
 """The size of the formatting tags that the parser would copy, if none of them were closed."""
 CACHE_ENTRIES = 4_096
-_MAX_CACHED_CHARACTERS = 1_000
 
 _Result = TypeVar("_Result")
 
@@ -30,7 +29,13 @@ class Budget:
         return self.items >= 0
 
 
-def cached_if_short(parse: Callable[[str], _Result]) -> Callable[[str], _Result]:
-    """Cache a parser's results, as senders repeat their styles. A long text is not kept."""
-    cached = lru_cache(CACHE_ENTRIES)(parse)
-    return lambda text: cached(text) if len(text) <= _MAX_CACHED_CHARACTERS else parse(text)
+def cached(
+    max_characters: int, entries: int = CACHE_ENTRIES
+) -> Callable[[Callable[[str], _Result]], Callable[[str], _Result]]:
+    """Cache a parser's results, as senders repeat their styles. A longer text is not kept."""
+
+    def decorate(parse: Callable[[str], _Result]) -> Callable[[str], _Result]:
+        remembered = lru_cache(entries)(parse)
+        return lambda text: remembered(text) if len(text) <= max_characters else parse(text)
+
+    return decorate

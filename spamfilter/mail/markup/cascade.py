@@ -1,31 +1,17 @@
 """Work out which declarations apply to each element, on each screen."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
 from operator import itemgetter
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
-from spamfilter.mail.markup import declarations, looks, screens
-from spamfilter.mail.markup.budget import CACHE_ENTRIES, Budget
+from spamfilter.mail.markup import looks, screens
+from spamfilter.mail.markup.attributes import Attributes
+from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.markup.declarations import NOTHING, Declarations, overlay
 from spamfilter.mail.markup.looks import Look
-from spamfilter.mail.markup.parsing import RENAMED_TAGS, Piece
+from spamfilter.mail.markup.parsing import Piece
 from spamfilter.mail.markup.selectors import Matcher
 from spamfilter.mail.markup.sheets import Rule
-
-_PAINTED_TAGS = {"body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"}
-_FONT_TAGS = {"font", RENAMED_TAGS["font"]}
-_OLD_ATTRIBUTES = (
-    ("bgcolor", _PAINTED_TAGS, "background-color"),
-    ("background", _PAINTED_TAGS, "background-image"),
-    ("text", {"body"}, "color"),
-    ("color", _FONT_TAGS, "color"),
-    ("size", _FONT_TAGS, "font-size"),
-)
-"""The attributes from before CSS, each with the tags that have it and the property it sets."""
-_HIDDEN = declarations.parse("display: none")
 
 _Match = tuple[screens.Screens, Declarations, list[int]]
 """The screens on which declarations apply, the declarations, and the ids of their elements."""
@@ -39,10 +25,11 @@ class Cascade:
 
     def __init__(self, piece: Piece, rules: list[Rule], budget: Budget) -> None:
         self._piece, self._budget = piece, budget
-        self._matches = [
-            *_of_old_attributes(piece.tree, budget),
-            *(_of_rules(rules, Matcher(piece, budget), budget) if rules else ()),
-            *_of_style_attributes(piece.tree, budget),
+        attributes = Attributes(piece.tree)
+        self._matches: list[_Match] = [
+            *[(screens.EVERY, *use) for use in attributes.old_styles(budget)],
+            *(_of_rules(rules, piece, attributes, budget) if rules else ()),
+            *[(screens.EVERY, *use) for use in attributes.inline_styles(budget)],
         ]
         """From the weakest to the strongest."""
         if not budget.spend(0):
@@ -91,23 +78,13 @@ class Cascade:
         return look
 
 
-def _of_old_attributes(tree: LexborHTMLParser, budget: Budget) -> Iterator[_Match]:
-    for attribute, tags, name in _OLD_ATTRIBUTES:
-        for value, ids in _by_value(tree, attribute, budget, tags).items():
-            if value := value.strip()[: declarations.MAX_VALUE_CHARACTERS]:
-                yield screens.EVERY, _one_declaration(name, value), ids
-    yield screens.EVERY, _HIDDEN, [element.mem_id for element in tree.css("[hidden]")]
-
-
-@lru_cache(CACHE_ENTRIES)
-def _one_declaration(name: str, value: str) -> Declarations:
-    # Even the smallest <font size> is legible.
-    return Declarations({name: declarations.UNKNOWN if name == "font-size" else value.lower()}, {})
-
-
-def _of_rules(rules: list[Rule], matcher: Matcher, budget: Budget) -> list[_Match]:
+def _of_rules(
+    rules: list[Rule], piece: Piece, attributes: Attributes, budget: Budget
+) -> list[_Match]:
+    """Match rules, and sort them by layer and specificity."""
     if not budget.spend(sum([2 + len(rule.selectors) for rule in rules]) // 4):
         return []
+    matcher = Matcher(piece, attributes.elements, attributes.marks(), budget)
     ranked = []
     for rule in rules:
         for selector, elements in matcher.match(rule.selectors):
@@ -116,22 +93,3 @@ def _of_rules(rules: list[Rule], matcher: Matcher, budget: Budget) -> list[_Matc
                 match = rule.screens & selector.screens, rule.declarations, ids
                 ranked.append(((not rule.is_layered, selector.specificity), match))
     return [match for _, match in sorted(ranked, key=itemgetter(0))]  # ties keep the sheet's order
-
-
-def _of_style_attributes(tree: LexborHTMLParser, budget: Budget) -> list[_Match]:
-    styles = _by_value(tree, "style", budget)
-    parsed = zip(map(declarations.parse, styles), styles.values(), strict=True)
-    return [(screens.EVERY, declared, ids) for declared, ids in parsed if declared is not NOTHING]
-
-
-def _by_value(
-    tree: LexborHTMLParser, attribute: str, budget: Budget, tags: set[str] | None = None
-) -> dict[str, list[int]]:
-    """Group the ids of the elements that have an attribute, by its value."""
-    groups = defaultdict(list)
-    for element in tree.css(f"[{attribute}]"):
-        if tags is None or element.tag in tags:
-            groups[element.attrs.sget(attribute)].append(element.mem_id)
-    characters, uses = sum(map(len, groups)), sum(map(len, groups.values()))
-    items = 3 * len(groups) + characters // declarations.CHARACTERS_PER_ITEM + uses
-    return groups if budget.spend(items) else {}

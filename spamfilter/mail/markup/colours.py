@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 MAX_UNSEEN_DIFFERENCE = 16
-"""In each channel, of 255. `#eee` on white is faint but legible."""
+"""Colours this close in each channel, of 255, look alike. `#eee` on white is faint but legible."""
 
 _HEX = re.compile(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _NUMBER = r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})(%|deg)?"

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from spamfilter.mail.markup.budget import CACHE_ENTRIES, cached_if_short
+from spamfilter.mail.markup.budget import CACHE_ENTRIES, cached
 
 UNKNOWN = "?"
 """Stands for a value that we cannot tell, which never hides text."""
@@ -30,6 +30,7 @@ _PROPERTIES = {name: name for name in (
     "display", "float", "font-size", "height", "left", "margin-left", "margin-top", "max-height",
     "max-width", "min-height", "opacity", "overflow", "padding", "position", "right", "text-indent",
     "text-shadow", "top", "transform", "visibility", "width", "background", "font", "animation",
+    "direction", "unicode-bidi",
 )} | {
     "overflow-x": "overflow", "overflow-y": "overflow", "padding-top": "padding",
     "padding-bottom": "padding", "-webkit-background-clip": "background-clip",
@@ -58,7 +59,7 @@ class Declarations:
 NOTHING = Declarations({}, {})
 
 
-@cached_if_short
+@cached(max_characters=1_000)
 def parse(css: str) -> Declarations:
     """Read the content of a `style` attribute, or of a rule's braces."""
     css = _OPAQUE.sub("", css.lower())

@@ -14,7 +14,7 @@ MIN_LEGIBLE_PIXELS = 3
 
 BROWSER_STYLES = (
     {tag: {"color": UNKNOWN} for tag in ("a", RENAMED_TAGS["a"])}
-    | {"mark": {"background-color": UNKNOWN}}
+    | {"mark": {"background-color": UNKNOWN}, "bdo": {"unicode-bidi": "bidi-override"}}
     | {tag: {"display": "none"} for tag in ("template", "datalist")}
     # Controls, and tables in quirks mode, inherit neither colour nor font.
     | {
@@ -42,8 +42,10 @@ class Look:
     font_pixels: float = NORMAL_FONT_PIXELS
     colour: Colour | None = colours.BLACK
     background: Colour | None = colours.WHITE
+    is_right_to_left: bool = False
+    is_reversed: bool = False
+    """Even Latin letters run from right to left. Children inherit neither this nor the next."""
     is_inline: bool = False
-    """The element has `display: inline`, which its children do not inherit."""
 
 
 AT_FIRST, IN_DOUBT = Look(), Look(colour=None, background=None)
@@ -78,9 +80,21 @@ def inherit(parent: Look, tag: str, declared: Declarations) -> Look:
         or font_pixels < MIN_LEGIBLE_PIXELS
         or colours.blends_in(colour, background)
     )
+    is_right_to_left = (
+        values["direction"] == "rtl" if "direction" in values else parent.is_right_to_left
+    )
+    is_reversed = is_right_to_left and values.get("unicode-bidi", "").endswith("override")
     is_inline = values.get("display") == "inline"
     return _shared_look(
-        is_legible, is_gone, is_invisible, font_pixels, colour, background, is_inline
+        is_legible,
+        is_gone,
+        is_invisible,
+        font_pixels,
+        colour,
+        background,
+        is_right_to_left,
+        is_reversed,
+        is_inline,
     )
 
 

@@ -1,5 +1,6 @@
 """Read an HTML part as a mail reader shows it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby, islice
@@ -19,16 +20,20 @@ from spamfilter.mail.markup.looks import BROWSER_STYLES, Look, inherit
 MAX_LAYOUT_TAGS = 40
 """This many tags are kept as a sample of how the page is built."""
 MAX_LABELS = 50
+MAX_HIDDEN_CHARACTERS = 500
+"""Hidden text is counted up to this length, which is more than any preview line has."""
 _MAX_LAYOUT_TAG_CHARACTERS, _MAX_LAYOUT_VALUE_CHARACTERS = 13, 200
 _OPENING_CHARACTERS = 3_000
 _MAX_KEPT_ELEMENTS = 2 * MAX_LAYOUT_TAGS
 
+_INK = re.compile(rf"\S(?<!{IGNORABLE.pattern.removesuffix('+')})")
 _ORIGINAL_TAGS = {renamed: tag for tag, renamed in parsing.RENAMED_TAGS.items()}
 _SKIPPED = frozenset({*parsing.NEVER_TEXT, "-comment", ""})
 _LINKS = frozenset({"a", parsing.RENAMED_TAGS["a"]})
-_SPECIAL = _SKIPPED | _LINKS | {"img", "template", "base"}
+_SPECIAL = _LINKS | {"img"}
 _GAPS = dict.fromkeys(BLOCKS | {"br", "img", "option"}, " ")
 """Any other element may sit inside a word without splitting it."""
+_OVERRIDE, _END_OF_OVERRIDE = "\N{RIGHT-TO-LEFT OVERRIDE}", "\N{POP DIRECTIONAL FORMATTING}"
 _ONE_PIXEL = ("0", "1", "0px", "1px")
 _IMPLIED_TAGS = ("html", "head", "body", "tbody")
 # Not alt, title, class or any made-up name: those can hold prose that nobody sees.
@@ -55,15 +60,18 @@ def render(source: str, budget: Budget) -> Page:
     """Read a document. Past the budget, all text counts as visible."""
     reader = _Reader()
     rules: list[sheets.Rule] = []
+    bases: list[str] = []
     for piece in parsing.pieces(source, budget):
         if isinstance(piece, str):
             reader.texts.append(piece)
             continue
         for css, media in piece.sheets:
             rules += sheets.rules(css, media, budget)
+        bases += [e.attrs.sget("href") for e in piece.tree.tags("base") if "href" in e.attrs]
         reader.walk(piece.tree.root, Cascade(piece, rules, budget))
         del reader.elements[_MAX_KEPT_ELEMENTS:]  # each keeps its whole tree in memory
-    links = list(_resolve(reader.links, reader.base, budget))
+    base = bases[0] if bases else ""
+    links = list(_resolve(reader.links, base, budget))
     labels = [
         (label, link)
         for label, link in zip(reader.link_texts, links, strict=True)
@@ -76,9 +84,9 @@ def render(source: str, budget: Budget) -> Page:
         text="".join(reader.texts),
         links=links,
         labels=labels[:MAX_LABELS],
-        images=list(_resolve(reader.images, reader.base, budget)),
+        images=list(_resolve(reader.images, base, budget)),
         layout=_layout(reader.elements, source[:_OPENING_CHARACTERS].lower()),
-        hidden_characters=len(IGNORABLE.sub("", "".join("".join(reader.hidden).split()))),
+        hidden_characters=_INK.subn("", "".join(reader.hidden), MAX_HIDDEN_CHARACTERS)[1],
     )
 
 
@@ -101,7 +109,6 @@ class _Reader:
         self.link_texts: list[str] = []
         self.images: list[str] = []
         self.elements: list[LexborNode] = []
-        self.base: str | None = None
         self._pictures = 0
         self._link: _OpenLink | None = None
 
@@ -112,57 +119,49 @@ class _Reader:
         """
         look, declarations = cascade.outermost_look, cascade.on_laptop
         show, note = self.texts.append, self.elements.append
-        # For each open element: the element, the look around it, its tag and the gap after it.
+        # For each open element: the element, the look around it, its tag and the text after it.
         outer: list[tuple[LexborNode, Look, str, str]] = []
-        while True:
+        while node is not None or outer:
             if node is None:
-                if not outer:
-                    return
-                node, look, tag, gap = outer.pop()
-                show(gap)
+                node, look, tag, after = outer.pop()
+                show(after)
                 if tag in _LINKS:
                     self._close_link()
             elif (text := node.text_content) is not None:
-                if look.is_legible or (text.isspace() and not look.is_gone):
+                is_shown = look.is_legible or text.isspace()
+                if is_shown or cascade.best_look(outer[-1][0], look).is_legible:
                     show(text)
                 else:
-                    self._sort_text(text, cascade.best_look(outer[-1][0], look))
+                    self.hidden.append(text)  # leaves no gap, so the word around it is whole again
             elif (tag := node.tag or "") not in _SKIPPED:
-                inner, gap = look, _GAPS.get(tag, "")
+                inner, before = look, _GAPS.get(tag, "")
+                after = before
                 if node.mem_id in declarations or tag in BROWSER_STYLES:
                     inner = inherit(look, tag, declarations.get(node.mem_id, NOTHING))
-                    if inner.is_inline and tag in BLOCKS:
-                        gap = ""
+                    if inner.is_inline or inner.is_reversed:
+                        before, after = _around(tag, inner)
                 if inner.is_legible and tag not in _SPECIAL:
                     note(node)
-                else:
-                    is_unseen = inner.is_gone or inner.is_invisible
-                    if not self._open(
-                        node, tag, cascade.best_look(node, inner) if is_unseen else inner
-                    ):
-                        gap = ""
-                show(gap)
-                outer.append((node, look, tag, gap))
+                elif not self._open(node, tag, inner, cascade):
+                    node = node.next
+                    continue
+                show(before)
+                outer.append((node, look, tag, after))
                 node, look = node.first_child, inner
                 continue
             node = node.next
 
-    def _sort_text(self, text: str, look: Look) -> None:
-        if look.is_legible or (text.isspace() and not look.is_gone):
-            self.texts.append(text)
-        else:
-            self.hidden.append(text)  # leaves no gap, so the word around it is whole again
-
-    def _open(self, element: LexborNode, tag: str, look: Look) -> bool:
+    def _open(self, element: LexborNode, tag: str, look: Look, cascade: Cascade) -> bool:
         """Note what an element shows or refers to, and tell whether it takes up room."""
-        if tag == "template" and element.first_child is None:
-            self.hidden += [content.text() for content in element.template_fragments()]
-        elif tag == "base" and self.base is None:
-            self.base = element.attrs.get("href")
         if look.is_gone or look.is_invisible:
-            return not look.is_gone
+            look = cascade.best_look(element, look)
+            if look.is_gone:
+                contents = element.template_fragments() if tag == "template" else [element]
+                self.hidden += [content.text() for content in contents]
+            if look.is_gone or look.is_invisible:
+                return not look.is_gone
         if tag == "img":
-            attributes = element.attrs
+            attributes = element.attributes
             if attributes.get("width") in _ONE_PIXEL and attributes.get("height") in _ONE_PIXEL:
                 return False
             if address := attributes.get("src"):
@@ -189,7 +188,13 @@ class _Reader:
             self.link_texts.append(text.strip())
 
 
-def _resolve(addresses: list[str], base: str | None, budget: Budget) -> Iterator[str]:
+def _around(tag: str, look: Look) -> tuple[str, str]:
+    """Return the text that stands for an element's start and for its end."""
+    gap = "" if look.is_inline and tag in BLOCKS else _GAPS.get(tag, "")
+    return (gap + _OVERRIDE, _END_OF_OVERRIDE + gap) if look.is_reversed else (gap, gap)
+
+
+def _resolve(addresses: list[str], base: str, budget: Budget) -> Iterator[str]:
     for address in addresses:
         resolved = address
         if base and budget.spend(3 + (len(base) + len(address)) // 40):

@@ -1,7 +1,8 @@
-"""Give HTML to lexbor in pieces on which it cannot take long.
+"""Parse HTML with lexbor, in pieces on which it cannot take long. Most documents are one piece.
 
-It takes quadratic time on deep nesting and on the attributes of one element. It can take gigabytes,
-as it copies open formatting elements into each later paragraph, and a text each time that it grows.
+lexbor takes quadratic time on deep nesting, and on the attributes of one element. It can also take
+gigabytes: it copies each unclosed formatting element, such as `<b>`, into every later paragraph,
+and it copies a text each time that the text grows.
 """
 
 import re
@@ -13,28 +14,29 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from spamfilter.mail.markup.budget import MAX_MARKUP_ITEMS, Budget
 
 MAX_PIECE_TAGS = 5_000
-"""Bounds the depth. Tags in comments may double it."""
+"""The most tags in a piece, which bounds its depth. Tags in comments may double the number."""
 MAX_TAGS_TIMES_CHARACTERS = 500_000_000
-"""Bounds the copies of a text, which may grow after each tag."""
+"""The most tags times characters in a piece, as a text may be copied after each tag."""
 MAX_ATTRIBUTES = 256
 MAX_ROOT_TAGS = 30
-"""The attributes of all `html` and `body` tags add up."""
+"""The most `html` and `body` tags, as the attributes of them all go to one element."""
 _MAX_UNCHECKED_CHARACTERS = 32_000
-"""Too few to hold a harmful number of attributes, if it happens once in a message."""
+"""A message's first HTML of this length is not checked: its attributes take 0.3 s at worst."""
 
 NEVER_TEXT = ("style", "script", "title", "iframe", "noembed", "noframes")
 _RENAMED = "x-"
-"""Makes a formatting tag a plain inline element, which is never copied."""
+"""This prefix turns a formatting tag into a plain inline element, which is never copied."""
 _FORMATTING_TAGS = (
     "a", "b", "font", "i", "u", "strong", "em", "big", "code", "nobr", "s", "small", "strike", "tt",
 )  # fmt: skip
 RENAMED_TAGS = {tag: _RENAMED + tag for tag in _FORMATTING_TAGS}
-_REOPENED = "<table><td>" * 10  # cells outside a table would run together
+_REOPENED = "<table><td>" * 10
+"""Opens every piece but the first, as the words of cells outside a table would run together."""
 _REOPENED_ELEMENTS = 3 + 4 * 10  # html, head and body; then table, tbody, tr and td
 
 _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _VALUE = r"""=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s<>]*+)"""
-# `_MARKUP` only cuts and strips.
+# `_MARKUP` is near enough to HTML's syntax to cut between tags, or to strip them.
 _RAW_TEXT = "|".join(rf"{name}[\s/>].*?(?=</{name}|\Z)" for name in NEVER_TEXT)
 _COMMENT = r"!--(?:-?>|.*?(?:--!?>|\Z))"
 _MARKUP = rf"<(?:{_RAW_TEXT}|{_COMMENT}|/?[a-z](?>[^>=]++|{_VALUE})*+>?|[!?/][^>]*+>?)"
@@ -52,6 +54,7 @@ class Piece(NamedTuple):
     tree: LexborHTMLParser
     sheets: list[tuple[str, str]]
     """The text and the `media` attribute of each `style` element."""
+    tags: int
     markup_characters: int
     """The length of the source, less the style sheets."""
     added_elements: list[LexborNode]
@@ -59,7 +62,7 @@ class Piece(NamedTuple):
 
 
 def pieces(source: str, budget: Budget) -> Iterator[Piece | str]:
-    """Yield the tree of each piece or, past a limit, its text. Most documents are one piece."""
+    """Yield the tree of each piece or, past a limit, its text."""
     most = min(MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(source) + 1))
     tags = source.count("<")
     is_short = tags <= most
@@ -67,14 +70,14 @@ def pieces(source: str, budget: Budget) -> Iterator[Piece | str]:
         tags = tags if is_short else piece.count("<")
         is_small = len(source) <= _MAX_UNCHECKED_CHARACTERS and budget.items == MAX_MARKUP_ITEMS
         if budget.spend(tags) and ((is_small and is_short) or _is_harmless(piece, tags)):
-            yield _as_piece(_limit_copies(piece, tags, budget), is_first=not number)
+            yield _as_piece(_limit_copies(piece, tags, budget), tags, is_first=not number)
         else:
             budget.is_exceeded = True
             text = re.sub(_MARKUP, "", piece.replace("><", "> <"), flags=_FLAGS)
             yield _parse(text.replace("<", "&lt;")).text()
 
 
-def _as_piece(source: str, *, is_first: bool) -> Piece:
+def _as_piece(source: str, tags: int, *, is_first: bool) -> Piece:
     tree = _parse(source if is_first else _REOPENED + source)
     sheets = [
         (element.text(deep=False), element.attrs.sget("media"))
@@ -82,7 +85,9 @@ def _as_piece(source: str, *, is_first: bool) -> Piece:
         if element.attrs.sget("type").lower() in ("", "text/css")
     ]
     characters = max(len(source) - sum(len(css) for css, _ in sheets), 0)
-    return Piece(tree, sheets, characters, [] if is_first else tree.css("*")[:_REOPENED_ELEMENTS])
+    return Piece(
+        tree, sheets, tags, characters, [] if is_first else tree.css("*")[:_REOPENED_ELEMENTS]
+    )
 
 
 def _cut(source: str, tags: int) -> Iterator[str]:
@@ -94,6 +99,7 @@ def _parse(source: str) -> LexborHTMLParser:
 
 
 def _is_harmless(piece: str, tags: int) -> bool:
+    """Tell whether a piece is within the limits on tags and attributes."""
     return (
         tags <= min(2 * MAX_PIECE_TAGS, MAX_TAGS_TIMES_CHARACTERS // (len(piece) + 1))
         and len(re.findall("<(?:html|body)", piece, _FLAGS)) <= MAX_ROOT_TAGS
@@ -114,7 +120,10 @@ def _limit_copies(piece: str, tags: int, budget: Budget) -> str:
 
 
 def _most_left_open(piece: str) -> int:
-    """Measure the longest link and the other distinct tags (HTML Standard section 13.2.4.3)."""
+    """Return the most characters of formatting tags that could be open at once.
+
+    The parser reopens one link, and each distinct tag of other kinds (HTML Standard, 13.2.4.3).
+    """
     link = others = 0
     for tag in set(re.findall(_FORMATTING_TAG, piece, _FLAGS)):
         size = len(tag) if tag[-1] == ">" else len(piece)  # cut short by a "<" inside it

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 from spamfilter.mail.markup import boxes, declarations
-from spamfilter.mail.markup.budget import cached_if_short
+from spamfilter.mail.markup.budget import cached
 
 Screens = int
 _Features = dict[str, float | str]
@@ -69,7 +69,7 @@ _RESULT = "\0"
 """Precedes the screens of a bracket that has been evaluated. The HTML parser lets no NUL in."""
 
 
-@cached_if_short
+@cached(max_characters=200)
 def of_media(queries: str) -> Screens:
     """Return the screens that match a list of media queries (Media Queries Level 4)."""
     return _evaluate(queries, _media_feature) if queries.strip() else EVERY

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from spamfilter.mail.markup import screens
-from spamfilter.mail.markup.budget import Budget, cached_if_short
+from spamfilter.mail.markup.budget import Budget, cached
 from spamfilter.mail.markup.declarations import OPAQUE
 from spamfilter.mail.markup.parsing import RENAMED_TAGS, Piece
 
@@ -60,12 +60,18 @@ class Selector(NamedTuple):
 
     compounds: list[Compound]
     specificity: int
-    classes: frozenset[str]
-    """It matches nothing in a document that lacks one of these. They are in lower case."""
+    marks: tuple[str, ...]
+    """Classes and ids, in lower case, without which a document has no match."""
     screens: screens.Screens
 
 
-@cached_if_short
+def cost(text: str) -> int:
+    """Return the budget's items for reading a list of selectors."""
+    compounds = len(text.split()) + sum(map(text.count, ",>+~"))
+    return len(text) // 4 + 3 * compounds // 2
+
+
+@cached(max_characters=200, entries=1_024)
 def parse(text: str) -> list[Selector]:
     """Read a list of selectors, separated by commas."""
     return [_selector(list(_split(tokens, " >+~"))) for _, tokens in _split(_tokens(text), ",")]
@@ -104,19 +110,19 @@ def _split(tokens: list[str], separators: str) -> Iterator[tuple[str, list[str]]
 
 
 def _selector(chain: list[tuple[str, list[str]]]) -> Selector:
-    compounds, classes, specificity, is_undecided = [], set(), 0, False
+    compounds, marks, specificity, is_undecided = [], set(), 0, False
     for combinator, tokens in chain:
         names = [token.lower() for token in tokens]
         query = "".join(map(_for_lexbor, tokens, names))
         unbracketed = takewhile(lambda name: "(" not in name, names)
-        classes |= {name[1:] for name in unbracketed if name[0] == "." and "\\" not in name}
+        marks |= {name for name in unbracketed if name[0] in ".#" and "\\" not in name}
         tests = len(query) if "*=" in query else len(tokens)
         searches = sum(map(bool, map(_SEARCH.match, names)))
         compounds.append(Compound(combinator, query, tests, searches))
         specificity += _specificity(names)
         is_undecided |= any(map(_UNDECIDED.fullmatch, names))
     on_screens = screens.UNUSUAL if is_undecided else screens.EVERY
-    return Selector(compounds, specificity, frozenset(classes), on_screens)
+    return Selector(compounds, specificity, tuple(marks), on_screens)
 
 
 def _for_lexbor(token: str, name: str) -> str:
@@ -151,18 +157,16 @@ def _specificity(names: list[str]) -> int:
 class Matcher:
     """Finds the elements of one tree that selectors match, and charges the work to a budget."""
 
-    def __init__(self, piece: Piece, budget: Budget) -> None:
-        tree = piece.tree
-        self._tree, self._characters, self._budget = tree, piece.markup_characters, budget
-        self._nodes = len(list(tree.root.traverse())) if tree.root else 0
-        classes = [element.attrs.sget("class") for element in tree.css("[class]")]
-        self._classes = set(" ".join(classes).lower().split())
+    def __init__(self, piece: Piece, elements: int, marks: set[str], budget: Budget) -> None:
+        self._tree, self._characters = piece.tree, piece.markup_characters
+        self._nodes = max(elements, piece.tags // 2)  # comments are passed over too
+        self._marks, self._budget = marks, budget
         self._found: dict[str, list[LexborNode]] = {}
 
     def match(self, selectors: list[Selector]) -> list[tuple[Selector, list[LexborNode]]]:
         """Pair selectors with their elements. One invalid selector voids all, as in browsers."""
         try:
-            return [(s, self._follow(s)) for s in selectors if s.classes <= self._classes]
+            return [(s, self._follow(s)) for s in selectors if self._marks.issuperset(s.marks)]
         except SelectolaxError:
             return []
 

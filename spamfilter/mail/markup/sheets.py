@@ -8,7 +8,7 @@ from spamfilter.mail.markup import declarations, screens, selectors
 from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.markup.declarations import CHARACTERS_PER_ITEM, OPAQUE
 
-_CACHED_SHEETS, _MAX_CACHED_ITEMS, _MAX_CACHED_CHARACTERS = 128, 5_000, 50_000
+_CACHED_SHEETS, _MAX_CACHED_ITEMS, _MAX_CACHED_CHARACTERS = 64, 8_000, 100_000
 
 _STATEMENT = rf"""(?>[^{{}};"'/(\\]++|{OPAQUE}|[/(]|\\.?)*+"""
 _UP_TO_BRACE = re.compile(rf"((?>{_STATEMENT};)*+)({_STATEMENT})([{{}}]|\Z)", re.DOTALL)
@@ -64,7 +64,9 @@ def _read(css: str, media: str, budget: Budget) -> list[Rule]:
         block = blocks[-1]
         if block.selectors and block.screens:
             declared = declarations.parse(statements if brace == "{" else statements + last)
-            if declared is not declarations.NOTHING and budget.spend(2 * len(block.selectors)):
+            if declared is not declarations.NOTHING and budget.spend(
+                selectors.cost(block.selectors)
+            ):
                 listed = selectors.parse(block.selectors)
                 found.append(Rule(listed, declared, block.screens, block.is_layered))
         if brace == "{":
