@@ -22,6 +22,7 @@ SMOOTHING = tuning.SMOOTHING_MESSAGES * UNIT
 SLOTS = 1 << 21
 """Features share slots by their low bits. The ledger keeps whole hashes, so this may change."""
 COLUMN = {Label.HAM: 0, Label.SPAM: 1}
+TABLE_BYTES = SLOTS * len(COLUMN) * np.int32().nbytes
 
 Table = NDArray[np.int32]
 """Rows of (ham, spam) counts: one for each slot, or for each feature of a message."""
@@ -61,7 +62,9 @@ def slots_of(features: Features) -> NDArray[np.intp]:
 
 def evidence_of(rows: NDArray[Any], smoothing: float = SMOOTHING) -> NDArray[np.float64]:
     """Return the log-likelihood ratio of spam for each row of (ham, spam) counts."""
-    ham, spam = np.add(rows, smoothing, dtype=np.float64).T
+    smoothed = rows.astype(np.float64)
+    smoothed += smoothing
+    ham, spam = smoothed.T
     return np.asarray(np.log(spam / ham))
 
 
@@ -86,14 +89,14 @@ class Counts:
 
     table: Table = field(default_factory=lambda: np.zeros((SLOTS, 2), np.int32))
 
-    def add(self, features: Features, label: Label, weight: int) -> None:
-        """Count features. A negative weight takes them out again."""
-        np.add.at(self.table.reshape(-1)[COLUMN[label] :], 2 * slots_of(features), np.int32(weight))
+    def add(self, features: Features, label: Label, weights: int | NDArray[np.int32]) -> None:
+        """Count features, with one weight or with one each. A negative weight takes them out."""
+        np.add.at(self.table[:, COLUMN[label]], slots_of(features), np.asarray(weights, np.int32))
 
     def add_message(self, features: Features, label: Label, weights: Weights) -> None:
         """Count each part of a message with its own weight."""
-        for part, weight in zip(parts(features), weights, strict=True):
-            self.add(part, label, weight)
+        lengths = list(map(len, parts(features)))
+        self.add(features, label, np.array(weights, np.int32).repeat(lengths))
 
     def rows(self, features: Features) -> Table:
         """Return the (ham, spam) counts of each feature."""

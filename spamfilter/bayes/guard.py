@@ -57,9 +57,10 @@ def check_scores(features: Features, rows: Table, reference: Reference) -> list[
     shares, split = reference.take(slots_of(features)), len(parts(features)[0])
     # Delivery adds ordinary fields to spam too, so only those seen in spam get the prior.
     shares[:split] *= rows[:split, _SPAM] > 0
-    with_prior, scores = rows.astype(np.float64), []
+    with_prior, scores = rows.astype(np.float64, order="F"), []  # whole columns are quicker
+    ham, prior = with_prior[:, _HAM].copy(), shares.astype(np.float64)
     for reference_messages, header_factor, _ in tuning.GUARD_CHECKS:
-        with_prior[:, _HAM] = rows[:, _HAM] + shares * (reference_messages * UNIT / _WHOLE)
+        with_prior[:, _HAM] = ham + prior * (reference_messages * UNIT / _WHOLE)
         evidence = evidence_of(with_prior)
         evidence[:split] *= header_factor
         scores.append(score_of(evidence))

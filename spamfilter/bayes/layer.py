@@ -6,12 +6,13 @@ is not safe enough: until the user has taught both classes, a layer takes mail n
 unsure. Only `model.judge` does, for copies of the reports and for senders that recur in them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamfilter.bayes import guard, trainer, tuning
 from spamfilter.bayes.classifier import Assessment, Classifier, trust
@@ -101,15 +102,21 @@ class _Draft(Counts):
         super().__init__(site.table.copy())
         self.open = np.zeros(SLOTS, np.bool_)
 
-    def add(self, features: Features, label: Label, weight: int) -> None:
-        super().add(features[self.open[slots_of(features)]], label, weight)
+    def add(self, features: Features, label: Label, weights: int | NDArray[np.int32]) -> None:
+        is_open = self.open.take(slots_of(features))
+        super().add(features, label, np.multiply(weights, is_open, dtype=np.int32))
 
 
-def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[trainer.Weighing]]:
-    """Learn the user's messages on top of the site's counts. `anchors` are the site's messages.
+def fit_layer(
+    site: Counts, own: Taught, read_anchors: Callable[[], Taught]
+) -> tuple[Layer, list[trainer.Weighing]]:
+    """Learn the user's messages on top of the site's counts, beside anchors: the site's messages.
 
     Also return each of the user's weights, and its first error or the site's if that is greater.
     """
+    if not any(trainer.error_of(site.score(features), label) for features, label in own):
+        return Layer.from_bytes(b""), [trainer.Weighing()] * len(own)
+    anchors = read_anchors()
     draft, errors, weights = _Draft(site), [0.0] * len(own), [Weights()] * len(own)
     # As in a refit, one class alone teaches nothing.
     has_both = {label for _, label in (*own, *anchors)} == set(Label)
@@ -127,8 +134,12 @@ def fit_layer(site: Counts, own: Taught, anchors: Taught) -> tuple[Layer, list[t
                 weights[index] = weights[index].plus(added)
         if is_learned:
             break
-        for features, label in anchors:
-            trainer.teach(draft, features, label, tuning.NEW_SLIP_SCORE)
+        # As in a refit, only those with an error are weighed again.
+        anchors = [
+            (features, label)
+            for features, label in anchors
+            if trainer.teach(draft, features, label, tuning.NEW_SLIP_SCORE).error
+        ]
     slots = np.flatnonzero(draft.open)
     layer = Layer(slots.astype(np.int32), draft.table[slots] - site.table[slots])
     return layer, list(map(trainer.Weighing, errors, weights))

@@ -85,6 +85,8 @@ SKEW_LEFT = 0.8
 """The share of that skew left after a lesson of the other class: mixed lessons even out."""
 MAX_REMOVED_SHARE = 0.02
 """Of all weight. When more has been taken out, the remaining weights no longer fit together."""
+SMALL_MODEL_MESSAGES = 1_000
+"""Up to this size, forgetting any weight brings a refit: it is quick, and each message matters."""
 FEW_MESSAGES = 10
 """A run of up to this many is a user's corrections, and more are bulk training."""
 
@@ -162,7 +164,7 @@ LAYER_BYTES = 3_000_000
 # Staying under the cap on a model's size
 
 DEFAULT_MAX_MEGABYTES, MIN_MAX_MEGABYTES, MAX_MAX_MEGABYTES = 256, 25, 1_000_000
-"""The default holds about 18,000 messages. The scoring table alone takes 17 MB."""
+"""The default holds about 17,000 messages. The scoring table alone takes 17 MB."""
 PRUNED_TO_SHARE, PRUNED_ENOUGH_SHARE = 0.8, 0.9
 """Of the room: what pruning aims at, so that it is rare, and up to where it gives up no weight."""
 SPARED_SHARE = 0.25

@@ -1,7 +1,6 @@
 """Take a stream of lessons into a model: drop those that change nothing, and commit the rest."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
@@ -19,7 +18,7 @@ from spamfilter.model.lessons import Lesson, Outcome, revise
 from spamfilter.model.site import SiteModel
 from spamfilter.parallel import in_batches, map_messages
 from spamfilter.store.ledger import Row
-from spamfilter.store.records import Entry
+from spamfilter.store.records import FEATURES_ROW_BYTES, ROW_BYTES, Entry
 
 if TYPE_CHECKING:
     from spamfilter.model.users import UserModel
@@ -27,9 +26,11 @@ if TYPE_CHECKING:
 Tag = TypeVar("Tag")
 Changes = Iterable[tuple[tuple[bytes, Entry], bytes]]
 """The messages that a run must record, each after its identity and how it is taught."""
+_Tokenized = tuple[tuple[bytes, Entry], tuple[bytes, bytes]]
+"""One of them, with its features and its sketch in place of its text."""
 
 COMMIT_MESSAGES = 1_000
-"""Bulk training commits this many at a time: all that a killed run can have to repeat."""
+"""Bulk training commits at most this many at a time: all that a killed run can have to repeat."""
 
 
 class Triage(Generic[Tag]):
@@ -88,14 +89,25 @@ def commit(model: "SiteModel | UserModel", changes: Changes, jobs: int) -> None:
     tokenized = map_messages(_features_and_sketches, changes, jobs)
     is_last = False
     while not is_last:
-        chunk = list(islice(tokenized, COMMIT_MESSAGES))
-        is_last = len(chunk) < COMMIT_MESSAGES
+        step, is_last = _next_step(tokenized, model.step_bytes())
         with model.update(is_last=is_last) as update:
-            for (identity, entry), (hashes, summary) in chunk:
+            for (identity, entry), (hashes, summary) in step:
                 update.learn(identity, entry, np.frombuffer(hashes, np.uint32), summary)
             promotion.note_lessons(
                 update, ((key, np.frombuffer(hashes, np.uint32)) for (key, _), (hashes, _) in chunk)
             )
+
+
+def _next_step(tokenized: Iterator[_Tokenized], room_bytes: float) -> tuple[list[_Tokenized], bool]:
+    """Take the messages of one transaction, and tell whether they were the last."""
+    step = []
+    for message in tokenized:
+        step.append(message)
+        _, (hashes, _) = message
+        room_bytes -= len(hashes) + ROW_BYTES + FEATURES_ROW_BYTES
+        if room_bytes < 0 or len(step) == COMMIT_MESSAGES:
+            return step, False
+    return step, True
 
 
 def forget(model: "SiteModel | UserModel", raws: Iterable[bytes]) -> int:

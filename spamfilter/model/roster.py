@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from spamfilter.bayes.verdict import Label
-from spamfilter.store import database, facts
+from spamfilter.store import facts
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE
@@ -65,5 +65,4 @@ def remove(folder: Folder, user: bytes) -> bool:
         senders.put(senders.all(), None)
         Votes(ledger.connection).retract_all(user)
         ledger.delete_user()
-        database.shrink(ledger.connection)
     return True

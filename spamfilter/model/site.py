@@ -17,6 +17,7 @@ from spamfilter.model.judge import Judge
 from spamfilter.model.taught import TaughtMail
 from spamfilter.model.weighing import SiteUpdate
 from spamfilter.store import facts, table
+from spamfilter.store.budget import Budget
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE, State
@@ -107,14 +108,19 @@ class SiteModel:
         if is_last:
             self._refit_while_due(update.added)
 
+    def step_bytes(self) -> float:
+        """Return how many bytes of messages one update may add, for the cap to hold meanwhile."""
+        return Budget(self._max_megabytes or self._stored_megabytes()).step_bytes
+
+    def _stored_megabytes(self) -> int:
+        with self.folder.reading() as ledger:
+            return (ledger.state() if ledger else State()).max_megabytes
+
     def store_cap(self) -> None:
         """Apply a newly given cap. Each update of the site does so too, but none of a user's."""
-        if self._max_megabytes:
-            with self.folder.reading() as ledger:
-                stored = ledger.state() if ledger else State()
-            if stored.max_megabytes != self._max_megabytes:
-                with self.update():
-                    pass
+        if self._max_megabytes and self._max_megabytes != self._stored_megabytes():
+            with self.update():
+                pass
 
     def _refit_while_due(self, added: list[int]) -> None:
         """Refit outside the write lock, so that others go on learning."""
@@ -141,7 +147,7 @@ class SiteModel:
     @contextmanager
     def _updating(self, *, is_last: bool, erase: bool) -> Iterator[SiteUpdate]:
         try:
-            with self.folder.writing(erase=erase) as ledger:
+            with self.folder.writing(is_last=is_last, erase=erase) as ledger:
                 if any(lent.counts is self._counts for lent in self._lent):
                     self._counts = None  # work on counts of our own
                 counts = self._catch_up(ledger)
@@ -150,10 +156,10 @@ class SiteModel:
                 yield update
                 update.finish(erase=erase)
                 self._counts = update.counts
-                is_outdated = update.table_is_outdated
-                table.save(self.folder.path, ledger, self._counts, is_outdated=is_outdated)
                 self._state.stamp = os.urandom(8).hex()
                 ledger.save_state(self._state)
+                is_outdated = update.table_is_outdated
+                table.save(self.folder.path, ledger, self._counts, is_outdated=is_outdated)
                 self._loaded = self._version(ledger)
         except BaseException:
             self._counts = None  # memory is ahead of the ledger

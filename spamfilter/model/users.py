@@ -1,7 +1,9 @@
 """One user's model: the site's, under a layer of what that user taught."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 
 from spamfilter.bayes import tuning
 from spamfilter.bayes.classifier import trust
@@ -46,10 +48,14 @@ class UserModel:
                 TaughtMail(self.folder, ledger, watches_all=True),
             )
 
+    def step_bytes(self) -> float:
+        """Set no limit to one update, since a layer comes on top of the cap."""
+        return math.inf
+
     @contextmanager
-    def update(self, *, is_last: bool = True, erase: bool = False) -> Iterator[Update]:  # noqa: ARG002
+    def update(self, *, is_last: bool = True, erase: bool = False) -> Iterator[Update]:
         """Change the layer: wholly and durably, or not at all. No message is left waiting."""
-        with self.folder.writing(self.user, erase=erase) as ledger:
+        with self.folder.writing(self.user, is_last=is_last, erase=erase) as ledger:
             update = _LayerUpdate(ledger, ledger.state())
             yield update
             update.finish(self._site.classifier_in(Ledger(ledger.connection)).counts)
@@ -63,12 +69,7 @@ class _LayerUpdate(Update):
 
     def finish(self, site: Counts) -> None:
         """Fit the layer, and keep within its room by pruning what was easiest to learn."""
-        site_ledger = Ledger(self.ledger.connection)
-        anchors = [
-            (site_ledger.features(row_id), label)
-            for label in (Label.SPAM, Label.HAM)  # ham last, so that it is corrected last
-            for row_id in _anchors(site_ledger, label)
-        ]
+        anchors = cache(partial(_read_anchors, Ledger(self.ledger.connection)))
         layer = self._fit(site, anchors)
         if self.state.stored_bytes > tuning.LAYER_BYTES + self.state.sent * SENT_BYTES:
             prune(self, tuning.PRUNED_TO_SHARE * tuning.LAYER_BYTES, spared_sent=self.state.sent)
@@ -78,7 +79,7 @@ class _LayerUpdate(Update):
         else:
             self.ledger.put_summary(None)
 
-    def _fit(self, site: Counts, anchors: Taught) -> Layer:
+    def _fit(self, site: Counts, anchors: Callable[[], Taught]) -> Layer:
         ledger = self.ledger
         new = dict(interleave({label: ledger.waiting(label) for label in Label}))
         every = interleave({label: ledger.shuffled(label) for label in Label})
@@ -108,6 +109,14 @@ class _LayerUpdate(Update):
             counts = LayeredCounts(site, layer)
             self.state.bars = list(measure_bars(counts, messages, spam, load_reference()))
         return layer
+
+
+def _read_anchors(site: Ledger) -> Taught:
+    return [
+        (site.features(row_id), label)
+        for label in (Label.SPAM, Label.HAM)  # ham last, so that it is corrected last
+        for row_id in _anchors(site, label)
+    ]
 
 
 def _anchors(site: Ledger, label: Label) -> list[int]:

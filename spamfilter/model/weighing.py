@@ -14,11 +14,10 @@ from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 from spamfilter.model import pruning
 from spamfilter.model.update import Update
-from spamfilter.store import database
+from spamfilter.store.budget import Budget
 from spamfilter.store.ledger import Ledger, Row
 from spamfilter.store.records import Entry, State
 from spamfilter.store.shipped import load_reference
-from spamfilter.store.table import TABLE_BYTES
 
 
 class Refit(NamedTuple):
@@ -69,15 +68,13 @@ class SiteUpdate(Update):
     def finish(self, *, erase: bool) -> None:
         """Leave a model that is safe to read, and under its cap. A refit may still be due."""
         state = self.state
-        # The weights that were chosen beside a forgotten message are a trace of it.
-        self._refit_after_removal(0 if erase else tuning.MAX_REMOVED_SHARE)
-        room = state.max_megabytes * 1_000_000 - TABLE_BYTES - database.MAX_LOG_BYTES
+        is_small = sum(state.messages.values()) <= tuning.SMALL_MODEL_MESSAGES
+        self._refit_after_removal(0 if erase and is_small else tuning.MAX_REMOVED_SHARE)
+        room = Budget(state.max_megabytes).room_bytes
         if self._is_last:
             self._weigh_waiting()
         if state.stored_bytes > room:
             self._fit_into(room)
-        if self._is_last:  # until then, new messages will fill the free pages
-            database.shrink(self.ledger.connection)
         has_moved = state.unmeasured > tuning.MAX_UNMEASURED_SHARE * sum(state.messages.values())
         if state.bars is None or (has_moved and not refit_is_due(state)):
             state.bars, state.unmeasured = list(measure_bars(self.ledger, state, self.counts)), 0

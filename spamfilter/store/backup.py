@@ -59,7 +59,6 @@ def restore(folder: Folder, file: BinaryIO, *, replace: bool) -> None:
         transfer.clear(ledger.connection)
         revision.begin_anew(ledger)
         journal.restore(folder.path, _fill(folder.path, ledger, lines))
-        database.shrink(ledger.connection)
 
 
 def _fill(path: Path, ledger: Ledger, lines: Lines) -> list[journal.Line]:

@@ -16,12 +16,12 @@ FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"spmf")
 BUSY_TIMEOUT_SECONDS = 600
 """How long one trainer waits for another; a refit of a full model takes seconds."""
-MAX_LOG_BYTES = 3_000_000
-"""The room under the cap that is left for the write-ahead log."""
 
 _TABLES_OF_FORMAT_2 = (
     "contacts (id INTEGER, contact INTEGER, PRIMARY KEY (id, contact)) WITHOUT ROWID",
     facts.TABLE,
+    # Pruned messages whose features are still to be overwritten: see `sweeping`.
+    "discarded (id INTEGER PRIMARY KEY, size INTEGER NOT NULL)",
 )
 _ADDED_IN_FORMAT_2 = (
     *(f"CREATE TABLE IF NOT EXISTS main.{table}" for table in _TABLES_OF_FORMAT_2),
@@ -155,13 +155,14 @@ class LedgerFile:
                 f"the model in {self._folder} was replaced or deleted during training; train again"
             )
 
-    def empty_log(self, wait_seconds: float) -> None:
-        """Move the write-ahead log into the file, so that the file is the whole ledger."""
+    def empty_log(self, wait_seconds: float) -> bool:
+        """Move the write-ahead log into the file, and tell whether the file is the whole ledger."""
         connection = self.connection() if wal.size_bytes(self.path) > 0 else None
         if connection and not self._is_frozen:
             wal.empty(connection, wait_seconds)
             with suppress(FileNotFoundError):  # our own change needs no new connection
                 self._opened_as = self._opened_as[:1] + self._signature()[1:]
+        return wal.size_bytes(self.path) <= 0
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -233,14 +234,6 @@ def size_bytes(connection: sqlite3.Connection) -> int:
     return int(connection.execute(query).fetchone()[0])
 
 
-def shrink(connection: sqlite3.Connection) -> None:
-    """Give the free pages back to the file system."""
-    # Python steps a statement without columns only once, and each step frees one page.
-    [(free,)] = connection.execute("PRAGMA freelist_count")
-    for _ in range(free):
-        connection.execute("PRAGMA incremental_vacuum(1)")
-
-
 def structural_fault(connection: sqlite3.Connection) -> str | None:
     """Read the whole file, and name the first thing that cannot be."""
     [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
@@ -248,13 +241,13 @@ def structural_fault(connection: sqlite3.Connection) -> str | None:
         return str(verdict).splitlines()[-1]
     mismatch = connection.execute(
         "SELECT 1 FROM messages LEFT JOIN features USING (id)"
-        " WHERE size != coalesce(length(hashes), 0)"
+        " WHERE size AND size != coalesce(length(hashes), 0)"
     )
     return "a message has lost its features" if mismatch.fetchone() else None
 
 
 def _lacks_tables(connection: sqlite3.Connection) -> bool:
-    query = "SELECT 1 FROM main.sqlite_master WHERE name = 'facts'"
+    query = "SELECT 1 FROM main.sqlite_master WHERE name = 'discarded'"
     return connection.execute(query).fetchone() is None
 
 

@@ -7,14 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from spamfilter.errors import ModelError
-from spamfilter.store import database, revision, table, wal
+from spamfilter.errors import ModelBusyError, ModelError
+from spamfilter.store import database, revision, sweeping, table, wal
 from spamfilter.store.ledger import Ledger, Row
 from spamfilter.store.records import SITE
 
 EMPTYING_SECONDS, ERASING_SECONDS = 0.02, 5
 """How long a commit waits for the readers of the write-ahead log, and how long forgetting does.
 After that the log is left to the next commit or `sync`, or to the last process that closes it."""
+STEP_SECONDS = 2
+"""How long a step of long work waits for them, as the next step would make the log longer."""
 
 
 class Folder:
@@ -66,8 +68,13 @@ class Folder:
                 yield None
 
     @contextmanager
-    def writing(self, user: bytes = SITE, *, erase: bool = False) -> Iterator[Ledger]:
-        """Change the ledger durably. With `erase`, no file keeps a copy of what was deleted."""
+    def writing(
+        self, user: bytes = SITE, *, is_last: bool = True, erase: bool = False
+    ) -> Iterator[Ledger]:
+        """Change the ledger durably. With `erase`, no file keeps a copy of what was deleted.
+
+        Unless it `is_last` of its run, free pages are kept for the next transaction to fill.
+        """
         with database.explained(self.path, "write"):
             self._file.thaw()
             if not self._file.connection():
@@ -76,20 +83,36 @@ class Folder:
                 raise ModelError(f"the model in {self.path} vanished as it was created; try again")
             connection.execute("PRAGMA cache_size = -4000")  # kB: the indexes of a full model
             ledger = Ledger(connection, user)
-            with ledger.transaction(writing=True), self._file.unreplaced():
-                wal.mark(ledger, self._file.path)
+            with self._transaction(ledger):
                 revision.advance(ledger)
                 database.upgrade(connection)
                 yield ledger
             if table.leftovers(self.path, ledger):
                 with ledger.transaction(writing=True):
-                    for path in table.leftovers(self.path, ledger):
-                        path.unlink(missing_ok=True)
+                    table.delete(table.leftovers(self.path, ledger))
+            must_sweep = sweeping.is_due(connection, shrink=is_last)
             if erase:
                 self._file.empty_log(ERASING_SECONDS)
-            else:
-                with suppress(sqlite3.OperationalError):  # the change is durable in the log
-                    self._file.empty_log(EMPTYING_SECONDS)
+            with suppress(sqlite3.OperationalError, ModelBusyError):  # it is durable in the log
+                if must_sweep:
+                    self._sweep(shrink=is_last)
+                else:
+                    self._file.empty_log(EMPTYING_SECONDS if is_last else STEP_SECONDS)
+
+    @contextmanager
+    def _transaction(self, ledger: Ledger) -> Iterator[None]:
+        with ledger.transaction(writing=True), self._file.unreplaced():
+            wal.mark(ledger, self._file.path)
+            yield
+
+    def _sweep(self, *, shrink: bool) -> None:
+        """Sweep until all is done, or until a slow reader keeps the log from being emptied."""
+        while self._file.empty_log(STEP_SECONDS):
+            connection = self._file.connection()
+            if not connection or not sweeping.is_due(connection, shrink=shrink):
+                return
+            with self._transaction(Ledger(connection)):
+                sweeping.step(connection)
 
     @contextmanager
     def refitting(self, *, wait: bool) -> Iterator[bool]:

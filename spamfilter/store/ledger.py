@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,7 +141,9 @@ class Ledger:
 
     def save_state(self, state: State, layer: bytes = b"") -> None:
         """Write the summary."""
-        self.put_summary((json.dumps(asdict(state)), layer))
+        self.put_summary(
+            (json.dumps({f.name: getattr(state, f.name) for f in fields(state)}), layer)
+        )
 
     def summary(self) -> tuple[str, bytes] | None:
         """Read the state and the layer as they are stored."""
@@ -259,13 +261,13 @@ class Ledger:
         self.put_summary(None)
 
     def prune(self, row_id: int) -> None:
-        """Keep only that a message was learned, and as what."""
+        """Keep only that a message was learned, and as what. A sweep deletes its features."""
+        self._run("INSERT INTO discarded SELECT id, size FROM messages WHERE id = ?", (row_id,))
         self._run(
             "UPDATE messages SET size = 0, error = 0, header_weight = 0, content_weight = 0,"
             " header_in_table = 0, content_in_table = 0 WHERE id = ?",
             (row_id,),
         )
-        self._run("DELETE FROM features WHERE id = ?", (row_id,))
 
     def features(self, row_id: int) -> Features:
         """Read a message's features."""
@@ -277,7 +279,8 @@ class Ledger:
 
     def has_features(self, row_id: int) -> bool:
         """Tell whether a message has been neither deleted nor pruned."""
-        return self._run("SELECT 1 FROM features WHERE id = ?", (row_id,)).fetchone() is not None
+        query = "SELECT 1 FROM messages WHERE id = ? AND size"
+        return self._run(query, (row_id,)).fetchone() is not None
 
     def sketches(self, label: Label, limit: int, *, only_errors: bool) -> list[tuple[int, bytes]]:
         """Read the ids and sketches of a class's greatest errors, and then of its latest."""

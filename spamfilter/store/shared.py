@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spamfilter.errors import ModelUnavailableError, SettingsError
-from spamfilter.store import database, facts, revision, table, transfer
+from spamfilter.store import facts, revision, table, transfer
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE
@@ -116,9 +116,14 @@ class SharedFolder(Folder):
             self._fetch(ledger)
 
     @contextmanager
-    def writing(self, user: bytes = SITE, *, erase: bool = False) -> Iterator[Ledger]:
+    def writing(
+        self, user: bytes = SITE, *, is_last: bool = True, erase: bool = False
+    ) -> Iterator[Ledger]:
         """Change the ledger for all hosts. It is durable in the database on return."""
-        with super().writing(user, erase=erase) as ledger, self._database.transaction(writing=True):
+        with (
+            super().writing(user, is_last=is_last, erase=erase) as ledger,
+            self._database.transaction(writing=True),
+        ):
             self._fetch(ledger)
             for statement in _WATCH:
                 ledger.connection.execute(statement)
@@ -149,7 +154,6 @@ class SharedFolder(Folder):
             Ledger(connection, user).put_summary(summary)
         if is_outdated or table.lags(ledger):
             table.save(self.path, ledger, table.sum_ledger(ledger), is_outdated=True)
-            database.shrink(connection)
         ledger.set_note(_COMMIT, self._database.latest())
 
     def _publish(self, connection: sqlite3.Connection) -> str:

@@ -5,16 +5,17 @@ it and never changes, so a reader sees all of an update or none, without waiting
 """
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from spamfilter.bayes.counts import SLOTS, Counts, Table
+from spamfilter.bayes.counts import SLOTS, TABLE_BYTES, Counts, Table
 from spamfilter.durability import replacing
+from spamfilter.store.budget import Budget
 from spamfilter.store.ledger import TABLE_NOTE, Ledger, Weighted
 
-TABLE_BYTES = SLOTS * 2 * np.int32().nbytes
 MAX_AHEAD_OF_TABLE = 32
 """Each reader adds this many changed messages itself, before a trainer rewrites the whole table."""
 
@@ -28,9 +29,11 @@ def load_counts(folder: Path, ledger: Ledger) -> Counts:
     counts = Counts() if mapped is None else Counts(mapped)
     if name and mapped is None:
         _add(counts, ledger, ledger.in_table())
-        # Only saves the next reader this work, so a read-only model does without.
+        # Only saves the next reader this work, so a read-only model does without. Any other
+        # table is a trainer's, which is about to take this one's place.
         with suppress(OSError):
-            _write(folder / name, counts.table)
+            if not leftovers(folder, ledger):
+                _write(folder / name, counts.table)
     _add(counts, ledger, ledger.ahead_of_table())
     return counts
 
@@ -53,7 +56,7 @@ def save(folder: Path, ledger: Ledger, counts: Counts, *, is_outdated: bool) -> 
         name = ""
         if counts.table.any():
             name = f"{_PREFIX}{os.urandom(8).hex()}-{_checksum(counts.table)}"
-            _write(folder / name, counts.table)
+            _write(folder / name, counts.table, _in_the_way(folder, ledger))
         ledger.set_note(TABLE_NOTE, name)
         ledger.mark_table_written()
 
@@ -80,6 +83,24 @@ def leftovers(folder: Path, ledger: Ledger) -> list[Path]:
     return [path for path in folder.glob(f"{_PREFIX}*") if path.name != name]
 
 
+def delete(paths: Iterable[Path]) -> None:
+    """Delete tables. Readers that have mapped one go on with it."""
+    for path in paths:
+        path.unlink(missing_ok=True)
+
+
+def _in_the_way(folder: Path, ledger: Ledger) -> list[Path]:
+    """List the tables that must go before a new one is written, for the cap to hold.
+
+    Until the commit, a reader that starts has to sum the ledger. So the current table goes only
+    where two do not fit, which is under a small cap.
+    """
+    state = Ledger(ledger.connection).state()
+    if Budget(state.max_megabytes).holds_two_tables(state.stored_bytes):
+        return leftovers(folder, ledger)
+    return list(folder.glob(f"{_PREFIX}*"))
+
+
 def _add(counts: Counts, ledger: Ledger, weighted: list[Weighted]) -> None:
     for row_id, label, weights in weighted:
         counts.add_message(ledger.features(row_id), label, weights)
@@ -98,6 +119,7 @@ def _map(path: Path) -> Table | None:
     return table if path.name.endswith(_checksum(table)) else None
 
 
-def _write(path: Path, table: Table) -> None:
+def _write(path: Path, table: Table, instead_of: Iterable[Path] = ()) -> None:
     with replacing(path) as file:
+        delete(instead_of)  # only now, so that readers see the draft in their place
         file.write(table.data)

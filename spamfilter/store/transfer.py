@@ -12,13 +12,14 @@ from spamfilter.store.ledger import CONTACTS, HASH_TYPE, MESSAGE_TABLES, Ledger,
 from spamfilter.store.records import COLUMNS, Record
 
 _COLUMNS = ", ".join(COLUMNS)
+_FEATURES = "coalesce((SELECT hashes FROM features WHERE id = messages.id AND size), x'')"
 
 
 def records(connection: sqlite3.Connection) -> Iterator[Record]:
     """Yield every message, in an order that is the same on every host."""
     query = (
-        f"SELECT user, identity, {_COLUMNS}, coalesce(hashes, x''), {CONTACTS}"
-        " FROM messages LEFT JOIN features USING (id) ORDER BY user, identity"
+        f"SELECT user, identity, {_COLUMNS}, {_FEATURES}, {CONTACTS}"
+        " FROM messages ORDER BY user, identity"
     )
     return map(_record, connection.execute(query))
 
@@ -27,9 +28,8 @@ def record(
     connection: sqlite3.Connection, user: bytes, identity: bytes, *, whole: bool
 ) -> Record | None:
     """Read one message, with its features if `whole`."""
-    features = "coalesce((SELECT hashes FROM features WHERE id = messages.id), x'')"
     query = (
-        f"SELECT user, identity, {_COLUMNS}, {features if whole else 'NULL'}, {CONTACTS}"
+        f"SELECT user, identity, {_COLUMNS}, {_FEATURES if whole else 'NULL'}, {CONTACTS}"
         " FROM messages WHERE user = ? AND identity = ?"
     )
     row = connection.execute(query, (user, identity)).fetchone()

@@ -1,9 +1,12 @@
-import pytest
-from support import assert_counts_equal_ledger, called_spam, mails, report, spamfilter, teach
+import io
 
-from spamfilter import Cutoffs, Filter, SettingsError
+import pytest
+from support import assert_counts_equal_ledger, called_spam, mails, report, spamfilter, sql, teach
+
+from spamfilter import Cutoffs, Filter, SettingsError, durability
 from spamfilter.bayes import tuning
 from spamfilter.mail.identity import identify
+from spamfilter.store import sweeping, table, wal
 
 HAM, SPAM = mails("ham", 900), mails("spam", 900)
 NEW_HAM, NEW_SPAM = mails("ham", 200, first=5000), mails("spam", 200, first=5000)
@@ -37,6 +40,68 @@ def test_a_model_stays_under_its_cap_and_keeps_its_accuracy_and_corrections(stor
     assert_counts_equal_ledger(store)
     assert report("status")["messages"] == {"ham": 861, "spam": 890}
     assert b"to stay under the cap; last on" in spamfilter("status").stdout
+
+
+@pytest.fixture
+def peaks(location, monkeypatch):
+    """Note the folder's size whenever it is greatest: with a new table, and in a checkpoint."""
+    sizes, empty, sync_folder = [], wal.empty, durability.sync_folder
+
+    def size():
+        return sum(path.stat().st_size for path in location.iterdir())
+
+    def checkpoint(connection, seconds):
+        before, log = size(), wal.size_bytes(location / "ledger.sqlite3")
+        empty(connection, seconds)
+        sizes.extend((before, size() + log))
+
+    monkeypatch.setattr(wal, "empty", checkpoint)
+    monkeypatch.setattr(
+        durability, "sync_folder", lambda path: (sizes.append(size()), sync_folder(path))
+    )
+    return sizes
+
+
+def test_the_cap_holds_while_a_model_is_trained_relabelled_and_pruned(location, peaks):
+    with Filter(location, max_megabytes=25) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        teach(model, spam=HAM[:300])
+        assert model.forget(SPAM[0])
+        assert min(model.status().pruned.values()) > 100
+    assert 22_000_000 < max(peaks) < 25_000_000
+
+
+def test_the_next_writer_sweeps_what_a_killed_one_pruned(location, monkeypatch):
+    def stored_features():
+        return sql(location, "SELECT count(*) FROM features")[0][0]
+
+    with Filter(location, max_megabytes=25) as model:
+        with monkeypatch.context() as killed:
+            killed.setattr(sweeping, "is_due", lambda *_, **__: False)
+            teach(model, ham=HAM, spam=SPAM)
+        kept = 1800 - sum(model.status().pruned.values())
+        assert stored_features() > kept
+        model.verify()
+        model.export_to(export := io.BytesIO())
+        assert export.getvalue().count(b'"features":""') == 1800 - kept
+        model.learn(next(raw for raw in HAM if stored_size(model, raw)), "ham")
+        assert stored_features() == kept
+
+
+def test_a_reader_adds_no_table_while_a_trainer_replaces_it(location, monkeypatch):
+    delete, verdicts = table.delete, []
+
+    def classify_after(paths):
+        delete(paths)
+        with Filter(location) as reader:
+            verdicts.append(reader.classify(SPAM[0]).verdict)
+        assert sum(bool(path.stat().st_size) for path in location.glob("table-*")) == 0
+
+    with Filter(location, max_megabytes=25) as model:
+        teach(model, ham=HAM[:60], spam=SPAM[:60])
+        monkeypatch.setattr(table, "delete", classify_after)
+        teach(model, ham=HAM[60:120])
+    assert set(verdicts) == {"spam"}
 
 
 def test_one_class_cannot_crowd_the_other_out(location):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import assert_counts_equal_ledger, mails, results, sql, teach
 
 from spamfilter import Filter, Lesson, ModelError, NotMailError
+from spamfilter.bayes import tuning
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail.identity import identify
 from spamfilter.model import weighing
@@ -65,6 +66,28 @@ def test_forgetting_leaves_no_trace_in_the_scores(trained):
     trained.learn(PROBES[0][:200], "spam")
     trained.forget(PROBES[0][:200])
     assert results(trained, PROBES) == before
+
+
+def test_a_large_model_forgets_one_message_without_a_refit(location, monkeypatch):
+    monkeypatch.setattr(tuning, "SMALL_MODEL_MESSAGES", 100)
+    ham, spam = mails("ham", 300), mails("spam", 300)
+    with Filter(location) as model:
+        teach(model, ham=ham, spam=spam)
+        rows = model._folder.find_all(b"", list(map(identify, spam)))
+        weighty = [raw for raw in spam if rows[identify(raw)].is_in_table]
+        [old_table] = location.glob("table-*")
+        with monkeypatch.context() as patch:
+            patch.delattr(weighing, "refit")
+            assert model.forget(weighty[0])
+        stored = b"".join(path.read_bytes() for path in location.iterdir())
+        assert tokenize([weighty[0]])[0][200:210].tobytes() not in stored
+        assert not old_table.exists()
+        assert_counts_equal_ledger(location)
+
+        model.forget_many(weighty[:60])  # so much weight does bring one
+        with Filter(location.with_name("never")) as never_taught:
+            teach(never_taught, ham=ham, spam=set(spam) - set(weighty[:60]))
+            assert results(model, PROBES) == results(never_taught, PROBES)
 
 
 def test_others_learn_during_a_refit(trained, store, monkeypatch):
