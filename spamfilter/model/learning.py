@@ -94,7 +94,7 @@ def commit(model: "SiteModel | UserModel", changes: Changes, jobs: int) -> None:
             for (identity, entry), (hashes, summary) in step:
                 update.learn(identity, entry, np.frombuffer(hashes, np.uint32), summary)
             promotion.note_lessons(
-                update, ((key, np.frombuffer(hashes, np.uint32)) for (key, _), (hashes, _) in chunk)
+                update, ((key, np.frombuffer(hashes, np.uint32)) for (key, _), (hashes, _) in step)
             )
 
 
