@@ -17,7 +17,7 @@ from spamfilter.bayes.tuning import (
 )
 from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
 from spamfilter.errors import SettingsError
-from spamfilter.features.tokenizer import Features, tokenize
+from spamfilter.features.tokenizer import Reading, read
 from spamfilter.model import roster
 from spamfilter.model.judge import Judge
 from spamfilter.model.lessons import Lesson, Outcome
@@ -176,11 +176,11 @@ class Filter:
         with self._lock:
             judge = self._judge()
 
-        def score(raws: Sequence[bytes]) -> list[float | tuple[Features, bytes]]:
-            answers: list[float | tuple[Features, bytes]] = []
-            for features, raw in zip(tokenize(raws), raws, strict=True):
-                log_odds = judge.quick_log_odds(features, raw, self._cutoffs)
-                answers.append((features, raw) if log_odds is None else log_odds)
+        def score(raws: Sequence[bytes]) -> list[float | tuple[Reading, bytes]]:
+            answers: list[float | tuple[Reading, bytes]] = []
+            for reading, raw in zip(read(raws), raws, strict=True):
+                log_odds = judge.quick_log_odds(reading, raw, self._cutoffs)
+                answers.append((reading, raw) if log_odds is None else log_odds)
             return answers
 
         for (tag, ruling), answer in map_messages(score, self._with_rulings(messages), jobs):

@@ -47,6 +47,10 @@ class Assessment(NamedTuple):
 class Scorer(Protocol):
     """A model of any kind: the site's, a user's or a textbook one."""
 
+    @property
+    def counts(self) -> Counts:
+        """The counts that it scores by."""
+
     def assess(self, features: Features) -> Assessment:
         """Score a message."""
 

@@ -7,6 +7,7 @@ that the user never gave. In each such check it must reach a bar, which nearly a
 own spam reaches when it is scored as if it had not been taught.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -119,4 +120,6 @@ def worst(margins: list[float]) -> tuple[float, str]:
 
 def ceiling(margin: float) -> float:
     """Return the highest log-odds for a message that is this far above a bar."""
+    if margin >= tuning.CLEAR_MARGIN:
+        return math.inf
     return max(SPAM_LOG_ODDS + tuning.SLOPE * margin, tuning.HELD_LOG_ODDS)

@@ -70,6 +70,11 @@ class UserClassifier:
     bars: guard.Bars | None
     """None while the site's serve."""
 
+    @property
+    def counts(self) -> Counts:
+        """The site's counts with the layer."""
+        return self._layered.counts
+
     def assess(self, features: Features) -> Assessment:
         """Score a message."""
         layered = self._layered.assess(features)

@@ -105,10 +105,30 @@ MATURE_YOUTH, YOUTH_CAUTION = 0.27, 5.0
 few ham beside many reports of missed spam would get bars that are too low."""
 HELD_LOG_ODDS = 2.0
 """The least that a check lowers a message to: unsure, and still ranked above nearly all ham."""
+CLEAR_MARGIN = 1.3
+"""A score this far above a bar is plainly like the taught spam, and is not lowered at all."""
 MAX_UNMEASURED_SHARE = 0.05
 """Of the messages. When more have come or gone, the bars are measured again."""
 MEASURED_SPAM = 1_500
 """The bars are measured on this many taught spam, which leaves about 30 below them."""
+
+# A pitch amid padding. Evidence here is that of the body's words and word pairs alone.
+
+UNPADDED_LOG_ODDS = 6.0
+"""A message that reaches these as a whole is not searched: it is spam already."""
+OPENING_EVIDENCE, LATER_EVIDENCE = 6.0, 15.0
+"""What a passage needs to be scored at all, at the start and later. About 1% of ham has that."""
+PASSAGE_WORD_COST = 0.02
+"""Taken off each word's evidence while a passage's ends are chosen, to leave neutral text out."""
+MIN_PADDING_WORDS = 40
+"""Fewer other words than this do little to a score, and may be a greeting or a signature."""
+OPENING_TOLL, LATER_TOLL = 2.2, 5.0
+"""Log-odds taken off a passage, as the worst part of any text scores higher than the whole."""
+PADDING_GAIN = 4.0
+"""A passage must have this many more log-odds than the whole message, or padding did little.
+This spares newsletters that the guard holds just short of spam."""
+SPAM_HEADER_SCORE, LONG_PADDING_WORDS = 1.0, 1_000
+"""A later passage counts if the header alone has this score, or if so many words come before it."""
 
 # Scores that rest on one report
 

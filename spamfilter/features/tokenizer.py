@@ -81,20 +81,46 @@ class Families(NamedTuple):
     relations: Hashed
 
 
+class Reading(NamedTuple):
+    """A message's features, and the order of its words, which a set does not keep."""
+
+    features: Features
+    words: NDArray[np.uint32]
+    """The hashes of the body's label and words as they stand, and then those of other lines."""
+    word_pairs: NDArray[np.uint32]
+    """For each of them, the pair that it ends."""
+
+    def body(self) -> NDArray[np.uint32]:
+        """Return the body's words in order, followed by as many pairs."""
+        count = np.count_nonzero(self.words >= _FIRST_WORDING)
+        return np.concatenate((self.words[:count], self.word_pairs[:count]))
+
+
 def tokenize(raws: Sequence[bytes]) -> list[Features]:
     """Return the features of each message. Any bytes are a message."""
-    return features_of(list(map(parse, raws)))
+    return [reading.features for reading in read(raws)]
+
+
+def read(raws: Sequence[bytes]) -> list[Reading]:
+    """Do the same, and keep the order of the words."""
+    return readings_of(list(map(parse, raws)))
 
 
 def features_of(messages: Sequence[Message]) -> list[Features]:
     """Return the features of each parsed message."""
+    return [reading.features for reading in readings_of(messages)]
+
+
+def readings_of(messages: Sequence[Message]) -> list[Reading]:
+    """Do the same, and keep the order of the words."""
     if not messages:
         return []
     families = hash_texts(texts_of(messages))
-    return [
-        as_set(np.concatenate([values[bounds[i] : bounds[i + 1]] for values, bounds in families]))
+    each = (
+        [values[bounds[i] : bounds[i + 1]] for values, bounds in families]
         for i in range(len(messages))
-    ]
+    )
+    return [Reading(as_set(np.concatenate(own)), *own[:2]) for own in each]
 
 
 def texts_of(messages: Sequence[Message]) -> list[Texts]:

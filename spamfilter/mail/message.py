@@ -21,6 +21,9 @@ class Message:
     fields: list[tuple[str, str]] = field(default_factory=list)
     """The top header: each name as written, and its decoded value."""
     text: str = ""
+    """What the body shows."""
+    asides: list[str] = field(default_factory=list)
+    """The texts beside the body: of documents, and of a plain alternative that differs from it."""
     html: str = ""
     """How the first HTML part shown is built: its first tags, without prose or anything hidden."""
     links: list[str] = field(default_factory=list)

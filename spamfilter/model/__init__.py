@@ -28,9 +28,10 @@ A verdict is reached in this order, and only the first two steps are needed for 
    taught, the shipped starter has a share (`bayes.classifier`).
 2. **Guard** (`bayes.guard`). Counts know only the kinds of mail that they were taught. So a message
    is spam only if it still scores like the taught spam when legitimate mail in general has a say.
-3. **Compare** with the taught messages themselves (`judge`). A score that rests on one report is
+3. **Look past padding** (`padding`). A pitch that ordinary words were added to is scored alone.
+4. **Compare** with the taught messages themselves (`judge`). A score that rests on one report is
    lowered, and a copy of a taught message gets that message's label.
-4. **Spare** mail from people whom the user wrote to (`correspondents`).
+5. **Spare** mail from people whom the user wrote to (`correspondents`).
 
 `bayes` does the arithmetic and `bayes.tuning` holds every constant. `store` keeps rows and files,
 and decides nothing. docs/model.md has the formulas, a worked score and a glossary.

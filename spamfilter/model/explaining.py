@@ -12,7 +12,7 @@ from spamfilter.bayes import explanation, tuning
 from spamfilter.bayes.explanation import Delivery, Explanation, Step
 from spamfilter.bayes.summary import summarise
 from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
-from spamfilter.features.tokenizer import tokenize
+from spamfilter.features.tokenizer import read
 from spamfilter.mail import header
 from spamfilter.mail.annotations import VERDICT_FIELD
 from spamfilter.mail.contacts import recipients_of
@@ -43,9 +43,10 @@ class Explainer(NamedTuple):
 
     def explain(self, raw: bytes, ruling: Ruling | None, clue_count: int) -> Explanation:
         """Explain the verdict on a message, with at most this many clues."""
-        [features] = tokenize([raw])
+        [reading] = read([raw])
+        features = reading.features
         terms = self.judge.scorer.breakdown(features)
-        judgement = self.judge.judge(features, raw, self.cutoffs)
+        judgement = self.judge.judge(reading, raw, self.cutoffs)
         if ruling:
             judgement = judgement.ruled(ruling.log_odds, ruling.reason)
         result, rule = ruling or self.cutoffs.decide(judgement.log_odds), judgement.rule

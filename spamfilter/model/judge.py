@@ -10,11 +10,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from spamfilter.bayes import tuning
+from spamfilter.bayes.calibration import SPAM_LOG_ODDS
 from spamfilter.bayes.classifier import Assessment, Scorer
 from spamfilter.bayes.copies import Likeness, Probe
 from spamfilter.bayes.sources import Source, excess
 from spamfilter.bayes.verdict import Cutoffs, Label
-from spamfilter.features.tokenizer import Features
+from spamfilter.features.tokenizer import Reading
+from spamfilter.model.padding import Pitch, find_pitch
 from spamfilter.model.taught import TaughtMail
 
 
@@ -47,27 +49,32 @@ class Judge(NamedTuple):
     reason_to_spare: Callable[[bytes], str | None] | None = None
     """Tells why a message must not be spam. None while no sent mail has been taught."""
 
-    def quick_log_odds(self, features: Features, raw: bytes, cutoffs: Cutoffs) -> float | None:
+    def quick_log_odds(self, reading: Reading, raw: bytes, cutoffs: Cutoffs) -> float | None:
         """Return the final log-odds, or None if they need the ledger. Any process may call it."""
-        assessed = self.scorer.assess(features)
-        if self._needs_comparing(Probe(features, raw), assessed):
-            return None
-        may_be_spared = (
-            self.reason_to_spare and cutoffs.spared(assessed.log_odds) < assessed.log_odds
+        assessed = self.scorer.assess(reading.features)
+        log_odds = assessed.log_odds
+        needs_ledger = (
+            self._needs_comparing(Probe(reading.features, raw), assessed)
+            or self._pitch(reading, raw, log_odds)
+            or (self.reason_to_spare and cutoffs.spared(log_odds) < log_odds)
         )
-        return None if may_be_spared else assessed.log_odds
+        return None if needs_ledger else log_odds
 
-    def judge(self, features: Features, raw: bytes, cutoffs: Cutoffs) -> Judgement:
+    def judge(self, reading: Reading, raw: bytes, cutoffs: Cutoffs) -> Judgement:
         """Return the final log-odds of any message. This may read the ledger."""
-        probe, assessed = Probe(features, raw), self.scorer.assess(features)
+        probe, assessed = Probe(reading.features, raw), self.scorer.assess(reading.features)
+        pitch = self._pitch(reading, raw, assessed.log_odds)
         judgement = Judgement(assessed.log_odds, {})
-        if self._needs_comparing(probe, assessed):
-            judgement = self._compared(probe, assessed)
+        if pitch or self._needs_comparing(probe, assessed):
+            judgement = self._compared(probe, assessed, pitch)
         spared = cutoffs.spared(judgement.log_odds)
         if spared < judgement.log_odds and self.reason_to_spare:  # noqa: SIM102
             if reason := self.reason_to_spare(raw):
                 return judgement.moved(spared, reason)
         return judgement
+
+    def _pitch(self, reading: Reading, raw: bytes, log_odds: float) -> Pitch | None:
+        return find_pitch(self.scorer, reading, raw, log_odds) if self.taught else None
 
     def _needs_comparing(self, probe: Probe, assessed: Assessment) -> bool:
         log_odds = assessed.log_odds
@@ -84,7 +91,7 @@ class Judge(NamedTuple):
             for ham, spam in [taught.watched.values()]
         )
 
-    def _compared(self, probe: Probe, assessed: Assessment) -> Judgement:
+    def _compared(self, probe: Probe, assessed: Assessment, pitch: Pitch | None) -> Judgement:
         found = [_Similar.search(taught, probe) for taught in self.taught]
         has_sent_ham = any(each.ham.from_sender for each in found)
         sender_reports = 0 if has_sent_ham else sum(each.spam.from_sender for each in found)
@@ -93,6 +100,10 @@ class Judge(NamedTuple):
         if max(sender_reports, wording_reports) < tuning.RECURRING_REPORTS:
             left = min(self._without_lone_reports(probe, assessed, found), assessed.log_odds)
             judgement = judgement.moved(left, "part of its score rests on too few reports")
+        if pitch:
+            alone = self._without_lone_reports(probe, pitch.assessed, found) - pitch.toll
+            if alone > max(judgement.log_odds, SPAM_LOG_ODDS):
+                judgement = judgement.moved(alone, "one passage of it reads like spam")
         for each in found:
             own_reports = min(sender_reports, each.spam.from_sender)
             if each.taught.is_users and own_reports >= tuning.RECURRING_REPORTS:

@@ -1,0 +1,57 @@
+"""Cut a passage out of a message, so that it can be scored as if nothing else had been written."""
+
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+from itertools import accumulate
+
+from spamfilter.features.evidence import gather
+from spamfilter.features.text import words_only
+from spamfilter.features.tokenizer import Features, features_of, readings_of
+from spamfilter.mail.message import Message
+
+MAX_SEARCHED_CHARACTERS = 200_000
+"""Of a text, for the line at which another author's words begin."""
+
+# In any language: a quoted line, or a short field or an attribution that names an address.
+_QUOTATION = re.compile(
+    r"^[ \t]*(?:>|[^\w\n]{0,3}\w{1,12} ?[:\uff1a][^\n@]{0,100}@|[^\n@]{0,150}@[^\n@]{1,100}:\s*$"
+    r"|[- ]{2,80}(?:forwarded|original message)|begin forwarded)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_RULE = re.compile(
+    r"^[ \t]*(?:[-_=*~#+\u2014\u2500] ?){2}|^[^\w\n]{0,9}(?:sponsor|advert)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def own_words(text: str) -> str:
+    """Return a text up to where it begins to quote or forward another message."""
+    return _before(_QUOTATION, text)
+
+
+def above_footer(text: str) -> str:
+    """Return a text up to its first rule, below which signatures and advertisements stand."""
+    return _before(_RULE, text)
+
+
+def _before(line: re.Pattern[str], text: str) -> str:
+    found = line.search(text, 0, MAX_SEARCHED_CHARACTERS)
+    return text[: found.start()] if found else text
+
+
+class Excerpt:
+    """A message with one text in the place of all that it says."""
+
+    def __init__(self, message: Message, text: str) -> None:
+        self._message = replace(message, text=text, asides=[])
+        [self.reading] = readings_of([self._message])
+
+    def features_of(self, words: slice) -> Features:
+        """Return the features of the message if it said only these of `reading`'s words."""
+        tokens = gather(self._message).body.split()
+        # A token such as "e-mail" holds several words. The body's label comes before them all.
+        counts = (len(line.split()) for line in words_only("\n".join(tokens)).split(b"\n"))
+        ends = list(accumulate(counts, initial=1))
+        start, stop = max(bisect_right(ends, words.start) - 1, 0), bisect_left(ends, words.stop)
+        return features_of([replace(self._message, text=" ".join(tokens[start:stop]))])[0]

@@ -1,0 +1,77 @@
+"""Catch a pitch that ordinary words were added to, by scoring it without them.
+
+Legitimate mail, too, may have a passage that reads like spam: it quotes or forwards one, or ends in
+an advertisement. So only the sender's own words are searched, and a passage pays a toll. The toll
+is low at the start of the body, where a pitch must stand to be read. Anywhere else it is high.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamfilter.bayes import passages, tuning
+from spamfilter.bayes.calibration import SPAM_LOG_ODDS
+from spamfilter.bayes.classifier import Assessment, Scorer
+from spamfilter.bayes.counts import Counts
+from spamfilter.features.tokenizer import Features, Reading, parts
+
+
+class Pitch(NamedTuple):
+    """A passage that is spam even after its toll."""
+
+    assessed: Assessment
+    toll: float
+    """In log-odds."""
+
+
+def find_pitch(scorer: Scorer, reading: Reading, raw: bytes, log_odds: float) -> Pitch | None:
+    """Return the strongest pitch of a message that as a whole has these log-odds, if it has one."""
+    if log_odds >= tuning.UNPADDED_LOG_ODDS or not _may_be_padded(scorer.counts, reading):
+        return None
+    pitches = [
+        Pitch(assessed, toll)
+        for features, toll in _candidates(scorer.counts, reading, raw)
+        if (assessed := scorer.assess(features)).log_odds
+        > max(log_odds + tuning.PADDING_GAIN, SPAM_LOG_ODDS + toll)
+    ]
+    return max(pitches, key=lambda pitch: pitch.assessed.log_odds - pitch.toll, default=None)
+
+
+def _evidence(counts: Counts, reading: Reading) -> NDArray[np.float64]:
+    """Return each body word's evidence, with that of the pair that it ends."""
+    return np.asarray(counts.evidence(reading.body()).reshape(2, -1).sum(axis=0))
+
+
+def _may_be_padded(counts: Counts, reading: Reading) -> bool:
+    """Rule out nearly all mail, without parsing it again."""
+    evidence = _evidence(counts, reading)
+    longest = len(evidence) - tuning.MIN_PADDING_WORDS
+    found = (find(evidence) for find in (passages.opening, passages.strongest) if longest > 0)
+    return any(words and words.stop - words.start <= longest for words in found)
+
+
+def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[Features, float]]:
+    """Yield the features of each passage that may be a pitch, and its toll."""
+    from spamfilter.features import excerpts  # noqa: PLC0415 - few messages need it
+    from spamfilter.mail.message import parse  # noqa: PLC0415
+
+    message = parse(raw)
+    if "message/rfc822" in message.media_types:
+        return
+    own = excerpts.own_words(message.text)
+    # After a note of usual length under an innocent header, a pitch may be an advertisement.
+    has_spams_header = counts.score(parts(reading.features)[0]) >= tuning.SPAM_HEADER_SCORE
+    earliest = 0 if has_spams_header else tuning.LONG_PADDING_WORDS
+    searches = [
+        (own, passages.opening, 0, tuning.OPENING_TOLL),
+        (excerpts.above_footer(own), passages.strongest, earliest, tuning.LATER_TOLL),
+        *((aside, passages.opening, 0, tuning.LATER_TOLL) for aside in message.asides),
+    ]
+    for text, find, first_word, toll in searches:
+        if len(text) > first_word:
+            excerpt = excerpts.Excerpt(message, text)
+            words = find(_evidence(counts, excerpt.reading))
+            if words and words.start >= first_word:
+                yield excerpt.features_of(words), toll

@@ -1,0 +1,110 @@
+"""Ordinary words do not get a pitch through, and ham that holds a spam's text stays ham."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import called_spam, mails, multipart, results, teach
+
+from spamfilter import Filter
+from spamfilter.bayes import passages, tuning
+from spamfilter.features.excerpts import Excerpt, above_footer, own_words
+from spamfilter.features.tokenizer import tokenize
+from spamfilter.mail.message import parse
+
+HAM, SPAM = mails("ham", 300), mails("spam", 300)
+HEAD = b"From: someone@example.org\nTo: reader@example.org\nSubject: Monday\n\n"
+
+
+def body(raws):
+    return b"".join(raw.split(b"\n\n")[1] for raw in raws)
+
+
+ONLY_IN_SPAM = set(body(SPAM).split()) - set(body(HAM).split()[:3_000])
+PITCHES = [
+    b" ".join(word for word in body(mails("spam", 4, first)).split() if word in ONLY_IN_SPAM)
+    for first in range(900, 940, 4)
+]
+NOTE, LONG_NOTE = body(mails("ham", 6, first=900)), body(mails("ham", 17, first=900))
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    with Filter(tmp_path_factory.mktemp("model")) as model:
+        teach(model, ham=HAM, spam=SPAM)
+        yield model
+
+
+def each_pitch(template):
+    return [HEAD + template.replace(b"PITCH", pitch) for pitch in PITCHES]
+
+
+PADDED = {
+    "after": b"PITCH\n\n" + LONG_NOTE,
+    "before": LONG_NOTE + b"\nPITCH\n",
+    "as a made-up quotation": b"PITCH\n\nann@example.org wrote:\n> " + LONG_NOTE,
+    "below a rule": b"PITCH\n-----\n" + LONG_NOTE,
+}
+
+
+@pytest.mark.parametrize("template", PADDED.values(), ids=list(PADDED))
+def test_padding_works_only_while_passages_are_not_searched(model, template, monkeypatch):
+    assert called_spam(model, each_pitch(template)) == len(PITCHES)
+    monkeypatch.setattr(tuning, "MIN_PADDING_WORDS", 1_000_000)
+    assert called_spam(model, each_pitch(template)) == 0
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        NOTE + b"\nPITCH\n",
+        LONG_NOTE + b"\n-- \nPITCH\n",
+        LONG_NOTE + b"\n________________\nPITCH\n",
+        LONG_NOTE + b"\nSponsored link\nPITCH\n",
+        b"> PITCH\n\n" + LONG_NOTE,
+        b"Am Montag schrieb Shop <shop@example.net>:\nPITCH\n\n" + LONG_NOTE,
+        b"Von: Shop <shop@example.net>\n\nPITCH\n\n" + LONG_NOTE,
+        b"---------- Forwarded message ---------\nPITCH\n\n" + LONG_NOTE,
+        LONG_NOTE + b"\n- - - - - Original Message - - - - -\nPITCH\n",
+    ],
+    ids=range(9),
+)
+def test_ham_that_quotes_a_spam_or_ends_in_an_advertisement_is_not_spam(model, template):
+    assert called_spam(model, each_pitch(template)) == 0
+
+
+def test_nor_is_ham_that_has_a_spam_attached(model):
+    attached = b"Content-Type: message/rfc822\n\nSubject: offer\n\n" + PITCHES[0]
+    assert called_spam(model, [HEAD[:-1] + multipart(b"mixed", b"\n" + LONG_NOTE, attached)]) == 0
+
+
+def test_every_way_of_asking_agrees_and_a_lesson_outranks_it(model):
+    raws = each_pitch(PADDED["after"]) * 8
+    assert [r for _, r in model.classify_many(enumerate(raws), jobs=2)] == results(model, raws)
+    explanation = model.explain(raws[0])
+    assert explanation.result == model.classify(raws[0])
+    assert "one passage" in explanation.summary
+    (user := model.for_user("pat")).learn(raws[0], "ham")
+    assert user.classify(raws[0]).verdict == "ham"
+
+
+@given(st.lists(st.floats(-5, 20), min_size=1, max_size=30).map(np.array))
+def test_no_run_of_words_beats_the_strongest(evidence):
+    evidence = np.append(0, evidence)  # the body's label
+    net = evidence - tuning.PASSAGE_WORD_COST
+    best = max(net[a:b].sum() for b in range(2, len(net) + 1) for a in range(1, b))
+    found = passages.strongest(evidence)
+    assert net[found].sum() == pytest.approx(best) if found else best < tuning.LATER_EVIDENCE
+
+
+def test_an_excerpt_has_the_features_of_a_message_that_says_no_more():
+    text = "Re-read it: cheap e-mail lists, $9.99! Goodbye for now"
+    features = Excerpt(parse(HEAD + text.encode()), text).features_of(slice(4, 10))
+    assert features.tolist() == tokenize([HEAD + b"cheap e-mail lists, $9.99!"])[0].tolist()
+
+
+@given(st.text("ab >:@-_\n", max_size=60))
+def test_own_words_are_whole_lines_from_the_start(text):
+    for kept in (own_words(text), above_footer(text)):
+        assert text.startswith(kept)
+        assert kept in ("", text) or kept.endswith("\n")
