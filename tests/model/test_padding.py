@@ -25,7 +25,7 @@ PITCHES = [
     b" ".join(word for word in body(mails("spam", 4, first)).split() if word in ONLY_IN_SPAM)
     for first in range(900, 940, 4)
 ]
-NOTE, LONG_NOTE = body(mails("ham", 6, first=900)), body(mails("ham", 15, first=900))
+NOTE, LONG_NOTE = body(mails("ham", 6, first=900)), body(mails("ham", 16, first=900))
 
 
 @pytest.fixture(scope="module")
