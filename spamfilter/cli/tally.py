@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from spamfilter.api import Outcome, Status
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.terminal import printable, warn
-from spamfilter.cli.wording import advice, by_class
+from spamfilter.cli.wording import by_class
 from spamfilter.mailboxes.rules import Skip
 from spamfilter.mailboxes.tree import Ignored
 
@@ -67,7 +67,9 @@ class Tally:
             return
         print(*self._as_lines(dry_run=dry_run), sep="\n")
         if not dry_run:
-            print(f"The model holds {by_class(status.messages)}.", *advice(status))
+            print(f"The model holds {by_class(status.messages)}.")
+            for text in status.advice.values():
+                print(printable(text))
 
     def _as_object(self) -> dict[str, object]:
         return {

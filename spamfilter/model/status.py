@@ -1,12 +1,14 @@
-"""Summarise what a model has learned."""
+"""Summarise what a model has learned, and say what to do next."""
 
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.verdict import Label
-from spamfilter.model import weighing
+from spamfilter.model import advice, weighing
 from spamfilter.store import database, revision, table
+from spamfilter.store.budget import Budget
 from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import State
@@ -43,6 +45,10 @@ class Status(NamedTuple):
     """None until training creates the model."""
     promote_after: int = 0
     """The site learns what this many users agree on. With 0 it never does."""
+    last_lesson_at: int | None = None
+    """Unix time at which the latest of `messages` was taught."""
+    advice: dict[str, str] = {}  # noqa: RUF012 - only a default, as `status` gives each its own
+    """What to do next, by a name for what is off. Empty if all is well."""
 
     @property
     def is_trained(self) -> bool:
@@ -61,12 +67,23 @@ def status(folder: Folder, user: bytes) -> Status:
         site = Ledger(ledger.connection).state() if ledger else own
         counted = [site, own] if user else [site]
         size = database.size_bytes(ledger.connection) + table.size_bytes(ledger) if ledger else 0
+        refit_due = any(site.waiting.values()) or weighing.refit_is_due(site)
+        own_lesson = ledger.last_learned_at() if ledger else None
+        site_lesson = Ledger(ledger.connection).last_learned_at() if ledger and user else None
+        # A user who has had nothing to correct is served by the site's lessons.
+        last_lesson = max(own_lesson or 0, site_lesson or 0)
+        to_do = (
+            *advice.on_training(is_unfinished=refit_due),
+            *advice.on_classes(site, own, user.decode(errors="surrogatepass")),
+            *advice.on_age(time.time() - last_lesson if last_lesson else 0),
+            *advice.on_room(site, Budget(site.max_megabytes).room_bytes, own if user else None),
+        )
         return Status(
             name=folder.name,
             location=folder.path,
             messages=own.messages,
             own_share=trust({label: sum(s.weighed[label] for s in counted) for label in Label}),
-            refit_due=any(site.waiting.values()) or weighing.refit_is_due(site),
+            refit_due=refit_due,
             size_bytes=size,
             max_size_bytes=site.max_megabytes * 1_000_000,
             pruned=own.pruned,
@@ -78,4 +95,6 @@ def status(folder: Folder, user: bytes) -> Status:
             sent=own.sent,
             promote_after=Votes(ledger.connection).needed if ledger else 0,
             revision=revision.of(ledger) if ledger else None,
+            last_lesson_at=own_lesson,
+            advice=dict(to_do),
         )

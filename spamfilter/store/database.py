@@ -27,6 +27,7 @@ _ADDED_IN_FORMAT_2 = (
     *(f"CREATE TABLE IF NOT EXISTS main.{table}" for table in _TABLES_OF_FORMAT_2),
     "CREATE INDEX IF NOT EXISTS main.by_contact ON contacts (contact)",
     f"CREATE INDEX IF NOT EXISTS main.{facts.BY_TOPIC}",
+    "CREATE INDEX IF NOT EXISTS main.by_time ON messages (user, learned_at) WHERE size",
     "PRAGMA user_version = 2",
 )
 # SQLite looks in an attached database last, so this serves only until a writer upgrades the file.

@@ -134,10 +134,10 @@ class Ledger:
         return int(row[0]) if row else 0
 
     def last_learned_at(self) -> int | None:
-        """Return the Unix time at which the latest message was learned."""
-        query = "SELECT max(learned_at) FROM messages WHERE user = ?"
+        """Return the Unix time of the latest lesson. A pruned one is dated by its pruning."""
+        query = "SELECT max(learned_at) FROM messages WHERE user = ? AND size"
         latest: int | None = self._run(query, (self.user,)).fetchone()[0]
-        return latest
+        return max(latest or 0, self.state().pruned_at or 0) or None
 
     def save_state(self, state: State, layer: bytes = b"") -> None:
         """Write the summary."""

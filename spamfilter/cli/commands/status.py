@@ -1,4 +1,4 @@
-"""`spamfilter status`: what the model holds."""
+"""`spamfilter status`: what the model holds, and what to do next."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from spamfilter.cli.settings import (
     Settings,
 )
 from spamfilter.cli.terminal import printable
-from spamfilter.cli.wording import advice, by_class
+from spamfilter.cli.wording import by_class
 
 
 @command(
@@ -27,9 +27,10 @@ from spamfilter.cli.wording import advice, by_class
     settings=LOCATING,
 )
 def run(*, verify: bool, as_json: bool, settings: Settings) -> int:
-    """Show what the model holds.
+    """Show what the model holds, and what to do next.
 
-    A shared model is fetched first.
+    It advises if a class has too few messages, if there has been no lesson for months, or if the
+    model is full. A shared model is fetched first.
 
     \b
     Example:
@@ -45,8 +46,8 @@ def run(*, verify: bool, as_json: bool, settings: Settings) -> int:
     else:
         for name, value in _rows(status, settings[USER], verified=verify):
             print(f"{name + ':':<10}{printable(value)}")
-        for line in advice(status):
-            print(line)
+        for text in status.advice.values():
+            print(f"\n{printable(text)}")
     return code
 
 
@@ -66,6 +67,8 @@ def _rows(status: Status, user: str | None, *, verified: bool) -> Iterator[tuple
     if status.promote_after:
         yield "Promotes", f"what {status.promote_after:,} users agree on, to the site's model"
     yield "Messages", by_class(status.messages)
+    if status.last_lesson_at:
+        yield "Taught", f"last on {date.fromtimestamp(status.last_lesson_at)}"
     if status.sent:
         yield "Sent", f"{status.sent:,} of the ham, whose recipients are never called spam"
     if status.pruned_at:
