@@ -12,7 +12,7 @@ from spamfilter.cli import commands
 from spamfilter.cli.options import SWITCH, Argument, Command, Option, Setting
 from spamfilter.errors import UsageError
 
-_HELP = """A naive Bayes spam filter.
+HELP = """A naive Bayes spam filter.
 
     \b
     Example:
@@ -26,7 +26,7 @@ _HELP = """A naive Bayes spam filter.
     69 server or database unreachable, 70 internal error, 74 cannot write,
     75 try again later, 77 login rejected, 78 bad setting.
     """
-_IMAP_HELP = """Learn from an IMAP account, and keep its inbox free of spam.
+IMAP_HELP = """Learn from an IMAP account, and keep its inbox free of spam.
 
     The password comes from SPAMFILTER_IMAP_PASSWORD, --imap-password-command or a prompt.
 
@@ -51,13 +51,13 @@ def run(arguments: list[str]) -> int:
 def _app(arguments: list[str]) -> typer.Typer:
     """Build the program with the command that the arguments name, or else with all."""
     app = typer.Typer(
-        help=_HELP,
+        help=HELP,
         callback=_global_options,
         context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    groups = {"": app, "imap": typer.Typer(help=_IMAP_HELP)}
+    groups = {"": app, "imap": typer.Typer(help=IMAP_HELP)}
     app.add_typer(groups["imap"], name="imap")
     named = commands.named_by(arguments)
     for name in [named] if named else commands.MODULES:
@@ -123,11 +123,10 @@ def _option(option: Option) -> inspect.Parameter:
 def _setting(setting: Setting[Any]) -> inspect.Parameter:
     """Leave the value as text, and None if absent: `Settings` checks it and knows the default."""
     is_switch = setting.kind is SWITCH
-    default = ("on" if setting.default else "off") if is_switch else setting.default
     details = typer.Option(
         f"{setting.flag}/{setting.negated_flag}" if is_switch else setting.flag,
         metavar=setting.kind.metavar or None,
-        help=setting.help if default is None else f"{setting.help} Default: {default}.",
+        help=setting.help_with_default,
         show_default=False,
     )
     kind = bool if is_switch else list[str] if setting.kind.is_list else str

@@ -68,6 +68,12 @@ class Setting(NamedTuple, Generic[Value]):
     """Says what holds without a value, if the default is None."""
 
     @property
+    def help_with_default(self) -> str:
+        """Its whole description, for the help and the man page."""
+        default = ("on" if self.default else "off") if self.kind is SWITCH else self.default
+        return self.help if default is None else f"{self.help} Default: {default}."
+
+    @property
     def flag(self) -> str:
         """Its spelling on the command line."""
         return "--" + self.name.replace("_", "-")
