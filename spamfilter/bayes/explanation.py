@@ -9,7 +9,7 @@ import numpy as np
 
 from spamfilter.bayes.counts import Breakdown
 from spamfilter.bayes.posterior import Beta
-from spamfilter.bayes.verdict import Label, Result
+from spamfilter.bayes.verdict import Label, Result, Rule
 from spamfilter.features.origins import BODY, RELATION, Word, trace
 from spamfilter.features.tokenizer import Features
 
@@ -62,6 +62,7 @@ class Delivery:
     """A verdict, or `error`."""
     probability: float | None = None
     log_odds: float | None = None
+    decided_by: Rule | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Explanation:
     steps: list[Step]
     """In the order in which they were taken."""
     summary: str = ""
-    """The verdict and its main reason in plain words. It quotes nothing that the sender wrote."""
+    """The verdict and its main reason in plain words."""
     notes: list[str] = field(default_factory=list)
     """More sentences: on the starter, on the verdict at delivery and on users' layers."""
     taught: Label | None = None

@@ -11,20 +11,21 @@ from typing import NamedTuple
 from spamfilter.bayes import explanation, tuning
 from spamfilter.bayes.explanation import Delivery, Explanation, Step
 from spamfilter.bayes.summary import summarise
-from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
+from spamfilter.bayes.verdict import Cutoffs, Label, Result, Rule, Ruling
 from spamfilter.features.tokenizer import read
 from spamfilter.mail import header
-from spamfilter.mail.annotations import VERDICT_FIELD
+from spamfilter.mail.annotations import DECIDED_BY, VERDICT_FIELD
 from spamfilter.mail.contacts import recipients_of
 from spamfilter.mail.identity import identify
 from spamfilter.mailboxes.marks import verdict_of
+from spamfilter.model import roster
 from spamfilter.model.judge import Judge
 from spamfilter.store.folder import Folder
 from spamfilter.store.records import SITE
 from spamfilter.verdict_header import ERROR
 
-MAX_COMPARED_LAYERS = 5
-"""So many recipients' layers are asked for their verdict."""
+MAX_COMPARED_USERS = 5
+"""So many recipients are asked for their verdict."""
 
 _ROUNDING = 1e-9
 _verdict_fields = header.field_finder((VERDICT_FIELD,))
@@ -73,55 +74,58 @@ class Explainer(NamedTuple):
     def _on_other_verdicts(self, raw: bytes, account: Explanation) -> Iterator[str]:
         """Say where the verdict at delivery, or that for a recipient, differs, and why it may."""
         today = account.result.verdict
-        then = account.delivered.verdict if account.delivered else today
-        if then == ERROR:
+        then = account.delivered or Delivery(today)
+        if then.verdict == ERROR:
             yield "Its header says that the filter failed at delivery; the log has the cause."
-        elif then != today:
-            yield f"Its header says that it was called {then} at delivery."
+        elif then.verdict != today:
+            rule = f" ({then.decided_by})" if then.decided_by else ""
+            yield f"Its header says that it was called {then.verdict} at delivery{rule}."
         others = self._other_users()
-        verdicts = self._verdicts_of_others(raw, others)
-        for name, verdict in verdicts.items():
-            if verdict != today and name:
-                yield f"For its recipient {name}, who has a layer, it is {verdict}."
-            elif verdict != today:
-                yield f"Without your layer it is {verdict}."
-        if then in (today, ERROR):
+        results = self._results_of_others(raw, others)
+        for name, result in results.items():
+            if result.verdict != today:
+                yield f"By {_source(name, result)}, it is {result.verdict}."
+        if then.verdict in (today, ERROR):
             return
-        if agreeing := [name for name, verdict in verdicts.items() if verdict == then]:
-            source = f"The layer of {agreeing[0]}" if agreeing[0] else "The site's model alone"
-            yield f"{source} may be the reason for the verdict at delivery."
+        if any(result.verdict == then.verdict for result in results.values()):
+            yield "That may be the reason for the verdict at delivery."
         elif others:
             yield (
-                "Another user's layer may be the reason, so explain it as the user who got it. "
-                "Otherwise the model or the settings have changed since."
+                f"Another user's {'list' if then.decided_by else 'layer'} may be the reason, so "
+                "explain it as the user who got it. Otherwise the model or a setting has changed."
             )
         else:
-            yield "The model or the settings have changed since."
+            yield "The model or a setting has changed since."
 
-    def _other_users(self) -> set[bytes]:
-        with self.folder.reading() as ledger:
-            users = ledger.users() if ledger and self.classify_for else []
-        return set(users) - {SITE, self.user}
+    def _other_users(self) -> set[str]:
+        users = roster.users(self.folder) if self.classify_for else []
+        return {user.name for user in users} - {self.user.decode(errors="surrogatepass")}
 
-    def _verdicts_of_others(self, raw: bytes, others: set[bytes]) -> dict[str, str]:
-        """Ask the site, unless that is us, and the layers under a recipient's address or login."""
+    def _results_of_others(self, raw: bytes, others: set[str]) -> dict[str, Result]:
+        """Ask the site, unless that is us, and the users under a recipient's address or login."""
         if not self.classify_for:
             return {}
-        addresses = recipients_of(raw)
-        logins = [address.rpartition(b"@")[0] for address in addresses]
+        addresses = [address.decode(errors="replace") for address in recipients_of(raw)]
+        logins = [address.rpartition("@")[0] for address in addresses]
         recipients = [name for name in dict.fromkeys(addresses + logins) if name in others]
-        users = [SITE] * (self.user != SITE) + recipients[:MAX_COMPARED_LAYERS]
-        names = (user.decode(errors="surrogatepass") for user in users)
-        return {name: self.classify_for(name, raw).verdict for name in names}
+        names = [""] * (self.user != SITE) + recipients[:MAX_COMPARED_USERS]
+        return {name: self.classify_for(name, raw) for name in names}
+
+
+def _source(user: str, result: Result) -> str:
+    kind = "lists" if result.decided_by else "layer" if user else "model"
+    return f"the {kind} of its recipient {user}" if user else f"the site's {kind} alone"
 
 
 def _delivery_of(raw: bytes) -> Delivery | None:
     """Read our own verdict from a message's header, with its figures if it has them."""
     value = next((value for _, value in _verdict_fields(header.split(raw)[0])), b"")
-    if verdict := verdict_of(raw):
-        figures = _FIGURES.search(value)
-        return Delivery(verdict, *map(float, figures.groups() if figures else ()))
-    return Delivery(ERROR) if value.strip() == ERROR.encode() else None
+    if (verdict := verdict_of(raw)) is None:
+        return Delivery(ERROR) if value.strip() == ERROR.encode() else None
+    rule = next((rule for rule in Rule if f"{DECIDED_BY}{rule}".encode() in value), None)
+    if figures := _FIGURES.search(value):
+        return Delivery(verdict, float(figures[1]), float(figures[2]), rule)
+    return Delivery(verdict, decided_by=rule)
 
 
 def _on_teaching(label: Label | None, summary: str) -> Iterator[str]:

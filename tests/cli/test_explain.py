@@ -200,10 +200,15 @@ def test_a_step_that_turns_the_verdict_is_the_reason(site):
 def test_the_verdict_at_delivery_stands_beside_todays(site):
     raw = CALLED_SPAM + NEW_HAM
     found = report("explain", stdin=raw)
-    assert found["delivered"] == {"verdict": "spam", "probability": 0.993, "log_odds": 5}
+    assert found["delivered"] == {
+        "verdict": "spam",
+        "probability": 0.993,
+        "log_odds": 5,
+        "decided_by": None,
+    }
     assert found["notes"] == [
         "Its header says that it was called spam at delivery.",
-        "The model or the settings have changed since.",
+        "The model or a setting has changed since.",
     ]
     shown = spamfilter("explain", stdin=raw).stdout.decode()
     assert re.search(r"\nham .*\nspam   0.993    5.00  \(at delivery\)\n", shown)
@@ -222,7 +227,9 @@ def test_the_verdict_at_delivery_stands_beside_todays(site):
 def test_a_verdict_field_without_figures_is_read(field, verdict):
     raw = field + b"\n" + PROBE
     delivered = report("explain", stdin=raw)["delivered"]
-    assert delivered == (verdict and {"verdict": verdict, "probability": None, "log_odds": None})
+    assert delivered == (
+        verdict and {"verdict": verdict, "probability": None, "log_odds": None, "decided_by": None}
+    )
     assert (b"(at delivery)" in spamfilter("explain", stdin=raw).stdout) == bool(verdict)
 
 
@@ -230,12 +237,25 @@ def test_a_verdict_field_without_figures_is_read(field, verdict):
 def test_a_recipients_layer_is_named_as_the_reason(site, user):
     site.for_user(user).learn(NEW_HAM, "spam")
     assert site.explain(CALLED_SPAM + NEW_HAM).notes[1:] == [
-        f"For its recipient {user.lower()}, who has a layer, it is spam.",
-        f"The layer of {user.lower()} may be the reason for the verdict at delivery.",
+        f"By the layer of its recipient {user.lower()}, it is spam.",
+        "That may be the reason for the verdict at delivery.",
     ]
     own = site.for_user(user).explain(CALLED_SPAM + NEW_HAM)
     assert own.summary.startswith("This message is spam because it was taught as spam to your")
-    assert own.notes == ["Without your layer it is ham."]
+    assert own.notes == ["By the site's model alone, it is ham."]
+
+
+def test_a_recipients_list_is_named_as_the_reason(site):
+    site.for_user("reader").block(["@example.org"])
+    raw = (
+        b"X-Spamfilter: spam; probability=1.000; log-odds=100.00; decided-by=block-list\n" + NEW_HAM
+    )
+    assert site.explain(raw).notes[:2] == [
+        "Its header says that it was called spam at delivery (block-list).",
+        "By the lists of its recipient reader, it is spam.",
+    ]
+    assert_adds_up(own := site.for_user("reader").explain(raw))
+    assert own.summary.startswith("This message is spam because its sender is on your block list")
 
 
 def test_an_unknown_recipients_layer_may_be_the_reason(site):
