@@ -204,10 +204,14 @@ class Filter:
         with self._lock:
             for_others = None if self._textbook else classify_for
             explainer = Explainer(
-                self._folder, self._model.user, self._judge(), self._cutoffs, for_others
+                self._folder,
+                self._model.user,
+                self._list_owners,
+                self._judge(),
+                self._cutoffs,
+                for_others,
             )
-            [ruling] = self._rulings([raw := _as_bytes(raw)])
-            return explainer.explain(raw, ruling, clues)
+            return explainer.explain(_as_bytes(raw), clues)
 
     def learn(self, raw: bytes | str, label: str) -> Outcome:
         """Learn a message as ham or spam, replacing any earlier label. Durable on return."""

@@ -107,8 +107,10 @@ class Classifier:
         if self.starter is not None:
             share, starter = trust(self.messages), self.starter.breakdown(features)
             prior = share * prior + (1 - share) * starter.prior
-            evidence = share * evidence + (1 - share) * starter.evidence
-            beliefs = share * beliefs + (1 - share) * starter.beliefs
+            own, shipped = share * evidence, (1 - share) * starter.evidence
+            # A feature is shown with the counts of the model that says more about it.
+            beliefs = np.where((abs(own) > abs(shipped))[:, None], beliefs, starter.beliefs)
+            evidence = own + shipped
             return Breakdown(prior, evidence, beliefs, {reason: share * lowered}, 1 - share)
         return Breakdown(prior, evidence, beliefs, {reason: lowered})
 

@@ -35,7 +35,7 @@ _GROUP_OF_PLACE = {
 }
 """Any other field is in `HEADER`, and any other line of evidence in `LAYOUT`."""
 _GROUP_OF_RELATION = (
-    (re.compile(r"(?:list-|[a-z-]+\+)*(?:links?|images|unsubscribe)-"), LINKS),
+    (re.compile(r"(?:list-)?(?:links?|images|unsubscribe)-"), LINKS),
     (re.compile("subject-|reply-to-"), SUBJECT),
     (re.compile("to-"), HEADER),
 )

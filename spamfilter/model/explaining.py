@@ -4,14 +4,14 @@
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from spamfilter.bayes import explanation, tuning
 from spamfilter.bayes.explanation import Delivery, Explanation, Step
 from spamfilter.bayes.summary import summarise
-from spamfilter.bayes.verdict import Cutoffs, Label, Result, Rule, Ruling
+from spamfilter.bayes.verdict import Cutoffs, Label, Result, Rule
 from spamfilter.features.tokenizer import read
 from spamfilter.mail import header
 from spamfilter.mail.annotations import DECIDED_BY, VERDICT_FIELD
@@ -20,6 +20,7 @@ from spamfilter.mail.identity import identify
 from spamfilter.mailboxes.marks import verdict_of
 from spamfilter.model import roster
 from spamfilter.model.judge import Judge
+from spamfilter.model.rulings import rulings, void_allow
 from spamfilter.store.folder import Folder
 from spamfilter.store.records import SITE
 from spamfilter.verdict_header import ERROR
@@ -37,17 +38,20 @@ class Explainer(NamedTuple):
 
     folder: Folder
     user: bytes
+    list_owners: Sequence[bytes]
+    """Those whose allow and block lists count, in the order of rank."""
     judge: Judge
     cutoffs: Cutoffs
     classify_for: Callable[[str, bytes], Result] | None
     """Gives a message's result for a user, or for the site. None if the method has no users."""
 
-    def explain(self, raw: bytes, ruling: Ruling | None, clue_count: int) -> Explanation:
+    def explain(self, raw: bytes, clue_count: int) -> Explanation:
         """Explain the verdict on a message, with at most this many clues."""
         [reading] = read([raw])
         features = reading.features
         terms = self.judge.scorer.breakdown(features)
         judgement = self.judge.judge(reading, raw, self.cutoffs)
+        [ruling] = rulings([raw], self.folder, self.list_owners)
         if ruling:
             judgement = judgement.ruled(ruling.log_odds, ruling.reason)
         result, rule = ruling or self.cutoffs.decide(judgement.log_odds), judgement.rule
@@ -60,6 +64,7 @@ class Explainer(NamedTuple):
         account = replace(account, taught=self._label_of(raw), delivered=_delivery_of(raw))
         summary = summarise(account, rule, self.cutoffs)
         notes = [
+            *(() if ruling else self._on_void_allow(raw)),
             *_on_teaching(account.taught, summary),
             *(() if rule else _on_youth(account, terms.starter_share)),
             *self._on_other_verdicts(raw, account),
@@ -70,6 +75,13 @@ class Explainer(NamedTuple):
         identity = identify(raw)
         found = (self.folder.find_all(user, [identity]) for user in (self.user, SITE))
         return next((rows[identity].entry.label for rows in found if rows), None)
+
+    def _on_void_allow(self, raw: bytes) -> Iterator[str]:
+        if allow := void_allow(raw, self.folder, self.list_owners):
+            yield (
+                f"Although {allow.reason}, that does not count: "
+                "it failed DMARC, or its From field is unclear."
+            )
 
     def _on_other_verdicts(self, raw: bytes, account: Explanation) -> Iterator[str]:
         """Say where the verdict at delivery, or that for a recipient, differs, and why it may."""

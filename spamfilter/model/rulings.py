@@ -31,8 +31,13 @@ def rulings(raws: Sequence[bytes], folder: Folder, owners: Sequence[bytes]) -> l
     ]
 
 
+def void_allow(raw: bytes, folder: Folder, owners: Sequence[bytes]) -> Ruling | None:
+    """Return the ruling that a message without one would get, if its From field were believed."""
+    return next(_by_lists([raw], folder, owners, is_credulous=True))
+
+
 def _by_lists(
-    raws: Sequence[bytes], folder: Folder, owners: Sequence[bytes]
+    raws: Sequence[bytes], folder: Folder, owners: Sequence[bytes], *, is_credulous: bool = False
 ) -> Iterator[Ruling | None]:
     from spamfilter.mail import author  # noqa: PLC0415 - without lists, a hook needs neither
     from spamfilter.model.senders import entries_for  # noqa: PLC0415
@@ -51,7 +56,9 @@ def _by_lists(
             (
                 ruling
                 for address, ruling in _matches(claimed, lists)
-                if ruling.decided_by is Rule.BLOCK or address == author.believed_address(raw)
+                if is_credulous
+                or ruling.decided_by is Rule.BLOCK
+                or address == author.believed_address(raw)
             ),
             None,
         )

@@ -258,6 +258,13 @@ def test_a_recipients_list_is_named_as_the_reason(site):
     assert own.summary.startswith("This message is spam because its sender is on your block list")
 
 
+def test_an_allow_that_does_not_hold_is_told(site):
+    site.allow(["@example.org"])
+    [note] = site.explain(b"Authentication-Results: mx.example; dmarc=fail\n" + PROBE).notes
+    assert note.startswith("Although its sender is on the site's allow list, as @example.org, that")
+    assert site.explain(PROBE).notes == []
+
+
 def test_an_unknown_recipients_layer_may_be_the_reason(site):
     site.for_user("pat").learn(NEW_HAM, "spam")
     assert "Another user's layer may be the reason" in site.explain(CALLED_SPAM + NEW_HAM).notes[1]

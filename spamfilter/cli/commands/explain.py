@@ -41,6 +41,7 @@ _RELATION_WORDS = (
     (r"^id-", "message ID "),
     ("at-home", "at sender's domain"),
     ("with-links", "at the links' domain"),
+    ("links-nowhere", "no links"),
     ("nowhere", "at no domain"),
 )
 
