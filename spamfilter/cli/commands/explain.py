@@ -162,7 +162,7 @@ def _clues(words: "list[Clue]") -> "Table":
 
     table = Table(
         Column("strongest clues", overflow="fold"),
-        Column("points to", no_wrap=True),
+        Column("log-odds", no_wrap=True),
         Column("spam share (95%)", no_wrap=True),
         box=None,
         pad_edge=False,
@@ -172,7 +172,7 @@ def _clues(words: "list[Clue]") -> "Table":
         share = f"{clue.probability:.2f} ({low:.2f} to {high:.2f})"
         table.add_row(
             printable(_in_words(clue.name)),
-            f"{'spam' if clue.evidence > 0 else 'ham':<4} {abs(clue.evidence):.2f}",
+            f"{abs(clue.evidence):.2f} for {'spam' if clue.evidence > 0 else 'ham'}",
             "too rare to tell" if is_vague((low, high)) else share,
         )
     return table
