@@ -1,8 +1,10 @@
 """Choose the text of a message's header that counts as evidence."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from spamfilter.features.text import visible_line
@@ -12,10 +14,23 @@ from spamfilter.mail.invisible import without_plain_ascii
 MAX_FIELDS = 100
 MAX_FIELD_CHARACTERS = 400
 """Longer values are signatures and recipient lists."""
+MAX_RECEIVED_FIELDS = 15
+MAX_OTHER_CHARACTERS = 800
+"""The budget of all unusual and repeated fields, of which a sender can make up any number.
+
+Under 1 message in 100 of the SpamAssassin corpus has more.
+"""
 
 _AUTHOR_FIELDS = frozenset(
     {"from", "to", "cc", "replyto", "messageid", "contenttype", "xmailer", "useragent"}
 )
+_USUAL_FIELDS = _AUTHOR_FIELDS | {
+    "subject", "date", "sender", "returnpath", "deliveredto", "received", "receivedspf",
+    "authenticationresults", "dkimsignature", "inreplyto", "references", "mimeversion",
+    "contenttransferencoding", "precedence", "errorsto", "listid", "listunsubscribe",
+    "listsubscribe", "listhelp", "listpost", "listarchive",
+}  # fmt: skip
+_USUAL_COUNTS = dict.fromkeys(_USUAL_FIELDS, 1) | {"received": MAX_RECEIVED_FIELDS}
 _SUBJECT_TAG = re.compile(SUBJECT_TAG)
 _NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
 _ADDRESS = re.compile(r"(?<![^\s<])[^\s<>@]++@[^\s<>]++")
@@ -54,24 +69,38 @@ def gather_header(fields: Fields) -> Header:
     """Collect the evidence of a decoded header."""
     subjects: list[str] = []
     authored: list[str] = []
-    lines, from_field = [], None
+    lines: list[str] = []
+    others: list[str] = []
+    from_field, room = None, _USUAL_COUNTS.copy()
     for name, written in _within_budget(fields):
         label, reshape, is_own = _role(name)
         if label:
             value = reshape(written) if reshape else written
-            lines.append(f"field{label} {value}")
+            if left := room.get(label):
+                room[label] = left - 1
+            (lines if left else others).append(f"field{label} {value}")
             if is_own:
                 (subjects if label == "subject" else authored).append(value)
                 if label == "from" and from_field is None:
                     from_field = value
     sender = ["", *_ADDRESS.findall(from_field or "")][-1].casefold()
+    lines += _shortest(others)
     return Header(lines, " ".join(subjects), sender, "\n".join(authored), from_field or "")
+
+
+def _shortest(lines: list[str]) -> list[str]:
+    """Return as many of the lines as fit into `MAX_OTHER_CHARACTERS`."""
+    if sum(map(len, lines)) <= MAX_OTHER_CHARACTERS:
+        return lines
+    lines = sorted(lines, key=len)
+    return lines[: bisect_right(list(accumulate(map(len, lines))), MAX_OTHER_CHARACTERS)]
 
 
 def _within_budget(fields: Fields) -> Fields:
     """Return at most `MAX_FIELDS` fields, the sender's first. Odd values are normalised."""
     if len(fields) > MAX_FIELDS:
         fields = [field for field in fields if _role(field[0]).label]
+        fields.sort(key=lambda field: _role(field[0]).label not in _USUAL_FIELDS)
         fields = sorted(fields, key=lambda field: not _role(field[0]).is_own)[:MAX_FIELDS]
     values = [value for _, value in fields]
     if max(map(len, values), default=0) <= MAX_FIELD_CHARACTERS and not without_plain_ascii(

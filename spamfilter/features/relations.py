@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from spamfilter.features.header import MAX_FIELD_CHARACTERS, Header
 from spamfilter.features.sender import NAME_SPELLS_DOMAIN, Sender, sender_of, split_mailbox
 from spamfilter.mail.authentication import Check, own_checks
-from spamfilter.mail.domains import hosts_in, is_in_use, is_numeric, is_rented, registered
+from spamfilter.mail.domains import is_in_use, is_numeric, is_rented, registered
+from spamfilter.mail.links import own_hosts, spelled_out
 from spamfilter.mail.message import Message
 
 MIN_NAME_LETTERS = 4
@@ -67,10 +68,10 @@ def _routes(message: Message, fields: _Fields, sender: Sender, link_hosts: list[
     if link_hosts:
         found += _links(message, link_hosts, own)
     if message.images:
-        hosts = hosts_in(message.images[:MAX_COMPARED])
+        hosts = own_hosts(message.images[:MAX_COMPARED])
         found.append(f"images-{_place(set(map(registered, hosts)), own, linked)}")
     if way_out := fields.get("list-unsubscribe", "")[:MAX_FIELD_CHARACTERS]:
-        hosts = hosts_in([way_out]) + _DOMAIN.findall(way_out)
+        hosts = own_hosts(spelled_out(way_out)) + _DOMAIN.findall(way_out)
         found.append(f"unsubscribe-{_place(set(map(registered, hosts)), own, linked)}")
     if checks := own_checks(message.fields) if "authentication-results" in fields else []:
         found += _authentication(checks, sender)
@@ -96,7 +97,7 @@ def _links(message: Message, hosts: list[str], own: str) -> Iterator[str]:
         targets = len({link.partition("#")[0] for link in message.links[:MAX_COMPARED]})
         yield "links-to-one-page" if targets == 1 else "links-to-several-pages"
     for text, address in message.link_labels[:MAX_COMPARED]:
-        shown, target = hosts_in([text if "://" in text else f"://{text}"]), hosts_in([address])
+        shown, target = own_hosts([text if "://" in text else f"://{text}"]), own_hosts([address])
         if shown and target and "@" not in text and is_in_use(shown[0]):
             named = registered(shown[0])
             if named == registered(target[0]):

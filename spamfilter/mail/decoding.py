@@ -4,6 +4,7 @@ import binascii
 import codecs
 import re
 from functools import lru_cache
+from itertools import islice
 
 import webencodings
 
@@ -14,6 +15,11 @@ _NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
 # Up to the first line with other characters.
 _BASE64_LINES = re.compile(rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+")
 _FOOTER = re.compile(rb"^[ \t]*+(?:--|__)", re.MULTILINE)  # a list's, or a misplaced boundary
+_LATER_CHUNK = re.compile(
+    rb"(?m)^[ \t]*+(?:[-_]++[ \t]*+(?=[A-Za-z0-9+/]{40}))?(?=[A-Za-z0-9+/=\s]{16})"
+    rb"((?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n|\Z))++)"
+)
+_MAX_LATER_CHUNKS = 100_000
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")  # RFC 2045 section 6.7, rule 3
 _ESCAPE_STRAYS = "spamfilter.escape-strays"
 _FIRST_STRAY = 0xEF00
@@ -53,16 +59,26 @@ def undo_transfer_encoding(payload: bytes, encoding: str, defects: list[str]) ->
         return payload
     if payload.translate(None, _BASE64 + _WHITE_SPACE):
         defects.append("base64")
-        clean = _BASE64_LINES.match(payload)
-        end = clean.end() if clean else 0
-        footer = _FOOTER.search(payload, end)
-        damaged = payload[end : footer.start() if footer else None]
-        if _looks_encoded(damaged):
-            end += len(damaged)
-        elif not _looks_encoded(payload[:end]) and b"=" not in payload[:end]:
-            return payload
-        payload = payload[:end]
+        return _from_damaged_base64(payload)
     return from_base64(payload)
+
+
+def _from_damaged_base64(payload: bytes) -> bytes:
+    """Decode what is base64, and drop a footer. Text that was never encoded stays as it is."""
+    clean = _BASE64_LINES.match(payload)
+    end = clean.end() if clean else 0
+    footer = _FOOTER.search(payload, end)
+    damaged = payload[end : footer.start() if footer else None]
+    if _looks_encoded(damaged):
+        end += len(damaged)
+    is_encoded = end > 0 and (_looks_encoded(payload[:end]) or b"=" in payload[:end])
+    if not is_encoded and damaged.strip():
+        return payload
+    # Mail readers skip a rule of dashes and go on. After a misplaced boundary is another part.
+    rest, _, _ = payload[end:].partition(b"\nContent-")
+    chunks = (chunk[1] for chunk in islice(_LATER_CHUNK.finditer(rest), _MAX_LATER_CHUNKS))
+    later = b"".join([chunk for chunk in chunks if _looks_encoded(chunk)])
+    return from_base64(payload[:end] + later) if is_encoded or later else payload
 
 
 def from_base64(encoded: bytes) -> bytes:

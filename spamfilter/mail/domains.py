@@ -1,16 +1,8 @@
 """Tell who a host name belongs to, by the copy of the Public Suffix List that pslr holds."""
 
-import re
 from functools import lru_cache
 
 import pslr
-
-_HOST = re.compile(r"://(?:[^\s/?#@]{0,100}@)?([\w.-]{1,100})")
-
-
-def hosts_in(texts: list[str]) -> list[str]:
-    """List the distinct hosts of the web addresses in some texts, in lower case."""
-    return texts and list(dict.fromkeys(map(str.lower, _HOST.findall(" ".join(texts)))))
 
 
 @lru_cache(maxsize=4096)

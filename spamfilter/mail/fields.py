@@ -22,11 +22,12 @@ _NAME_PARAMETER = re.compile(
     r';\s*+((?:file)?name(?:\*\d{1,3})?\*?)\s*+=\s*+(?:"((?>[^"\\]|\\.)*+)|([^;\n]*+))',
     re.IGNORECASE | re.ASCII | re.DOTALL,
 )
-_FOLD = re.compile(r"\n[ \t]++")
+_FOLD = re.compile(rb"\n[ \t]++")
 _FIELD = re.compile(rf"\n({header.FIELD_NAME.decode()})[ \t]*+:[ \t]*+(.*)")
-_WORD = r"=\?([\w.:-]{1,40})(?:\*[\w-]{1,40})?\?([bq])\?([ ->@-~]*+)\?="
-_ENCODED_WORD = re.compile(_WORD, re.IGNORECASE | re.ASCII)
-_ENCODED_RUN = re.compile(rf"{_WORD}(?>[ \t]*+{_WORD})*+", re.IGNORECASE | re.ASCII)
+# RFC 2047 allows only printable ASCII in an encoded word, but mail readers take any byte.
+_WORD = rb"=\?([\w.:-]{1,40})(?:\*[\w-]{1,40})?\?([bBqQ])\?([^?\n]*+)\?="
+_ENCODED_WORD = re.compile(_WORD)
+_ENCODED_RUN = re.compile(rb"%b(?>[ \t]*+%b)*+" % (_WORD, _WORD))
 
 
 def decode(head: bytes, defects: list[str]) -> list[tuple[str, str]]:
@@ -36,10 +37,7 @@ def decode(head: bytes, defects: list[str]) -> list[tuple[str, str]]:
         late = _SHOWN_FIELDS.finditer(head, head.rfind(b"\n", 0, MAX_HEADER_BYTES) + 1)
         shown = [field[0][:_MAX_LATE_FIELD_BYTES] for field in islice(late, _MAX_LATE_FIELDS)]
         head = b"".join([field.rstrip() + b"\n" for field in shown]) + head[:MAX_HEADER_BYTES]
-    text = _FOLD.sub(" ", "\n" + decoding.to_text(head, "utf-8", defects).replace("\r", ""))
-    if "=?" in text:
-        text = _ENCODED_RUN.sub(lambda run: _decode_run(run[0], defects), text)
-    return _FIELD.findall(text)
+    return _FIELD.findall("\n" + _as_text(head, "utf-8", defects))
 
 
 def content_fields(raw: bytes, start: int, end: int, defects: list[str]) -> dict[bytes, bytes]:
@@ -74,9 +72,7 @@ def filename(head: bytes) -> str:
     charset = ""
     if "*" in key:
         charset, name = _join_pieces([item for item in parameters if "*" in item[0]])
-    text = decoding.to_text(name.encode("latin-1"), charset.lower(), [])
-    unfolded = _FOLD.sub(" ", text.replace("\r", ""))
-    return _ENCODED_RUN.sub(lambda run: _decode_run(run[0], []), unfolded)
+    return _as_text(name.encode("latin-1"), charset.lower(), [])
 
 
 def _join_pieces(pieces: list[tuple[str, str]]) -> tuple[str, str]:
@@ -90,15 +86,25 @@ def _join_pieces(pieces: list[tuple[str, str]]) -> tuple[str, str]:
     return charset or "", unquote(quoted)
 
 
-def _decode_run(run: str, defects: list[str]) -> str:
+def _as_text(raw: bytes, charset: str, defects: list[str]) -> str:
+    """Unfold fields and decode them: encoded words by their own charset, the rest by `charset`."""
+    unfolded = _FOLD.sub(b" ", raw.replace(b"\r", b""))
+    texts: list[str] = []
+    start = 0
+    for run in _ENCODED_RUN.finditer(unfolded):
+        before = decoding.to_text(unfolded[start : run.start()], charset, defects)
+        texts += (before, _decode_run(run[0], defects))
+        start = run.end()
+    return "".join([*texts, decoding.to_text(unfolded[start:], charset, defects)])
+
+
+def _decode_run(run: bytes, defects: list[str]) -> str:
     """Decode adjacent encoded words together, since mailers cut them inside a character."""
     texts = []
     for charset, words in groupby(_ENCODED_WORD.findall(run), lambda word: word[0].lower()):
         content = b"".join(
-            decoding.from_base64(text.encode())
-            if encoding in "bB"
-            else binascii.a2b_qp(text, header=True)
+            decoding.from_base64(text) if encoding in b"bB" else binascii.a2b_qp(text, header=True)
             for _, encoding, text in words
         )
-        texts.append(decoding.to_text(content, charset, defects))
+        texts.append(decoding.to_text(content, charset.decode(), defects))
     return "".join(texts).replace("\n", " ").replace("\r", " ")

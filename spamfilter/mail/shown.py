@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from spamfilter.mail import decoding
+from spamfilter.mail.documents.formats import OPENING_BYTES, Format, recognise
 from spamfilter.mail.parts import MESSAGE_TYPES, Part, Structure, charset_in
 
 _BODY_TYPES = ("text/plain", "text/html")
@@ -48,6 +49,34 @@ def text_parts(structure: Structure, defects: list[str]) -> tuple[list[Part], li
         elif readable[id(part)]:
             into.append(part)
     return body, attached
+
+
+def leaves(structure: Structure, *, of_attached_messages: bool) -> Iterator[tuple[Part, Part]]:
+    """Yield each part that has no parts, in the order of the file, and the part that holds it."""
+    top = structure.parts[0]
+    pending = [(top, top)]
+    while pending:
+        part, parent = pending.pop()
+        is_forwarded = part.media_type in MESSAGE_TYPES and part is not top and _is_attached(part)
+        if not part.children:
+            yield part, parent
+        elif of_attached_messages or not is_forwarded:
+            pending += [(child, part) for child in reversed(part.children)]
+
+
+def document_format(part: Part, raw: bytes) -> Format | None:
+    """Return the format of a part beside the body, if it is a file that can show text."""
+    name = part.filename()
+    if part.media_type in MESSAGE_TYPES:
+        return None
+    if part.media_type in _BODY_TYPES and not (name or _is_attached(part)):
+        return None  # another form of the body, which nobody can open
+    start = _NOT_BLANK.search(raw, part.start, part.end)
+    if not start:
+        return None
+    payload = raw[start.start() : min(part.end, start.start() + 3 * OPENING_BYTES)]
+    opening = decoding.undo_transfer_encoding(payload, part.transfer_encoding(), [])
+    return recognise(opening[:OPENING_BYTES], part.media_type, name)
 
 
 def _is_attached(part: Part) -> bool:
@@ -100,15 +129,19 @@ def as_text(part: Part, content: bytes, defects: list[str]) -> tuple[str, bool]:
     is_html = part.media_type == "text/html" or (
         part.is_multipart() and _HTML_DOCUMENT.search(content, 0, _SNIFFED_BYTES) is not None
     )
-    charset = part.charset()
-    if is_html and not charset:
-        charset = charset_in(content[:_SNIFFED_BYTES])
-        # If we could read the label, the text is not in a wide encoding.
-        charset = "" if charset.startswith(("utf", "unicode")) else charset
+    charset = part.charset() or (declared_charset(content) if is_html else "")
     text = decoding.to_text(content, charset, defects)
     if b"delsp=yes" in part.fields.get(b"type", b"").lower().replace(b'"', b""):
         text = _SOFT_BREAK.sub("", text)  # RFC 3676 section 4.2
     return text, is_html
+
+
+def declared_charset(markup: bytes) -> str:
+    """Return the charset that HTML or XML declares for itself, if any."""
+    opening = markup[:_SNIFFED_BYTES]
+    charset = charset_in(opening.replace(b" encoding=", b" charset=", opening.startswith(b"<?xml")))
+    # If we could read the label, the text is not in a wide encoding.
+    return "" if charset.startswith(("utf", "unicode")) else charset
 
 
 def attached_messages(raw: bytes) -> Iterator[bytes]:

@@ -229,3 +229,28 @@ def test_identity_needs_more_than_a_message_id(change):
 def test_any_text_survives_base64(text):
     encoded = base64.encodebytes(f"x{text}".encode())
     assert parse(b"Content-Transfer-Encoding: base64\n\n" + encoded).text == f"x{text}\n"
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        b"=?iso-8859-1?Q?=47r\xfc=DFe?=",
+        b"=?utf-8?Q?=47r\xc3?= =?utf-8?Q?\xbc=C3=9Fe?=",
+        b"=?utf-8?B?R3LD\xa0vMOf\tZQ==?=",
+    ],
+)
+def test_a_raw_byte_in_an_encoded_word_is_in_the_words_charset(word):
+    assert parse(b"Subject: %b\n\n" % word).subject() == "Grüße"
+
+
+LATER = base64.encodebytes(b"the pitch comes later, " * 4)
+
+
+@pytest.mark.parametrize(
+    "between",
+    [b"--\n", b"-- \r\n", b"\n----------\n\n", b"____\nA list's footer\n", b"--", b"==--==\n"],
+)
+@pytest.mark.parametrize("first", [b"", b"SGVsbG8uCg==\n", b"SGVsbG8u\n"])
+def test_base64_goes_on_after_a_rule(first, between):
+    text = parse(BASE64 + first + between + LATER + b"--\nUnsubscribe\n").text
+    assert text.removeprefix("Hello.").strip() == ("the pitch comes later, " * 4).strip()
