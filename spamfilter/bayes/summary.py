@@ -6,7 +6,7 @@ step needs nothing here.
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from spamfilter.bayes.explanation import Explanation, Group
 from spamfilter.bayes.verdict import Cutoffs, Verdict
@@ -31,13 +31,14 @@ def summarise(account: Explanation, rule: str | None, cutoffs: Cutoffs) -> str:
     opening = _OPENING[verdict]
     start = math.fsum([account.prior, *(group.evidence for group in account.groups)])
     totals = list(accumulate((step.evidence for step in account.steps), initial=start))
-    before_steps, *verdicts = (cutoffs.decide(total).verdict for total in [*totals[:-1], log_odds])
-    changes = zip(account.steps, [before_steps, *verdicts], verdicts, strict=False)
-    turns = [step.reason for step, before, after in changes if before != after]
+    verdicts = [*(cutoffs.decide(total).verdict for total in totals[:-1]), verdict]
+    around = dict(zip((step.reason for step in account.steps), pairwise(verdicts), strict=True))
+    turns = [reason for reason, (before, after) in around.items() if before != after]
     if rule and Cutoffs().decide(log_odds).verdict != verdict:
         return f"{opening} by your cutoffs, although {rule}."
     if reason := rule or (turns and turns[-1]):
-        otherwise = f" On its own evidence it would be {before_steps}." * (before_steps != verdict)
+        before = around[reason][0]
+        otherwise = f" Otherwise it would be {before}." if before != verdict else ""
         return f"{opening} because {reason}.{otherwise}"
     if verdict is Verdict.UNSURE:
         return f"{opening} because {_doubt(account.groups)}."

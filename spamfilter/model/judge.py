@@ -151,7 +151,9 @@ class _Similar(NamedTuple):
         log_odds = judgement.log_odds
         reason = f"{subject} taught as {label}" + " to your layer" * self.taught.is_users
         if label is Label.HAM:
-            return judgement.ruled(min(log_odds, tuning.SURE_HAM_LOG_ODDS), reason)
+            # The label voids every suspicion so far, so no step towards spam is left to explain.
+            scored = Judgement(log_odds - math.fsum(judgement.reasons.values()), {})
+            return scored.ruled(min(scored.log_odds, log_odds, tuning.SURE_HAM_LOG_ODDS), reason)
         if label is Label.SPAM:
             if len(self.spam.near) == 1:
                 capped = min(log_odds, tuning.ONE_REPORT_LOG_ODDS)

@@ -160,9 +160,8 @@ def test_a_taught_message_says_so_with_no_step_against_its_label(site, raw, labe
     explanation = site.explain(raw)
     assert (explanation.taught, explanation.notes) == (label, [])
     assert re.match(f"This message is {label}( because|:) it was taught as", explanation.summary)
-    assert all(
-        sign * step.evidence >= 0 for step in explanation.steps if "taught as" in step.reason
-    )
+    against = [step.reason for step in explanation.steps if sign * step.evidence < 0]
+    assert not [reason for reason in against if label == "ham" or "taught as" in reason]
     assert_adds_up(explanation)
 
 
@@ -193,7 +192,7 @@ def test_a_step_that_turns_the_verdict_is_the_reason(site):
     site.learn_many([(None, Lesson(sent, "ham", sent=True))])
     assert site.explain(b"From: ann@friend.example\n" + PROBE.split(b"\n", 1)[1]).summary == (
         "This message is left unsure because you wrote to this sender. "
-        "On its own evidence it would be spam."
+        "Otherwise it would be spam."
     )
 
 
