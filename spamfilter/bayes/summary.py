@@ -52,10 +52,9 @@ def _case_for(verdict: Verdict, account: Explanation) -> str:
     favouring, opposing = _leading(account.groups, side), _leading(account.groups, -side)
     if side * account.result.log_odds <= 0:
         return "by your cutoffs alone"
-    support = sum(abs(group.evidence) for group in favouring)
     others = {step.reason: side * step.evidence for step in account.steps}
     others["of the prior, which outweighs what the message says"] = side * account.prior
-    if others[reason := max(others, key=others.__getitem__)] > support:
+    if others[reason := max(others, key=others.__getitem__)] > _weight(favouring):
         return f"mostly because {reason}"
     if not favouring:
         return "by a narrow margin, as no part of it says much"
@@ -66,7 +65,10 @@ def _case_for(verdict: Verdict, account: Explanation) -> str:
 
 
 def _doubt(groups: Sequence[Group]) -> str:
-    spam, ham = _leading(groups, 1), _leading(groups, -1)
+    spam, ham = (_leading(groups, side) for side in (1, -1))
+    weaker, stronger = sorted((spam, ham), key=_weight)
+    if _weight(weaker) < MINOR_SHARE * _weight(stronger):
+        weaker.clear()
     if spam and ham:
         return f"the evidence is split: {_listed(spam)} for spam, and {_listed(ham)} for ham"
     if spam or ham:
@@ -79,6 +81,10 @@ def _leading(groups: Sequence[Group], side: int) -> list[Group]:
     """Select the groups that say most for one side, which is 1 for spam and -1 for ham."""
     telling = [group for group in groups if side * group.evidence >= TELLING_LOG_ODDS]
     return [g for g in telling[:MAX_NAMED] if g.evidence / telling[0].evidence >= MINOR_SHARE]
+
+
+def _weight(groups: Sequence[Group]) -> float:
+    return sum(abs(group.evidence) for group in groups)
 
 
 def _listed(groups: Sequence[Group]) -> str:

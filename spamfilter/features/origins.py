@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamfilter.features.disguises import Disguises
+from spamfilter.features.evidence import passages
 from spamfilter.features.hashing import FIRST_LEAD_BYTE, Hashed
 from spamfilter.features.text import words_only
 from spamfilter.features.tokenizer import TALLIES, Families, Texts, hash_texts, parts, texts_of
@@ -86,8 +88,7 @@ def trace(raw: bytes) -> Origins:
         links.append((hashed, word))
     links += _of_the_others(families, {hashed for hashed, _ in links})
     hashes, words = [hashed for hashed, _ in links], [word for _, word in links]
-    groups = {word: _group_of(word) for word in words}
-    groups |= dict.fromkeys(_only_in_web_addresses(texts), LINKS)
+    groups = {word: _group_of(word) for word in words} | _regrouped(message)
     return Origins(hashes, words, own, groups)
 
 
@@ -100,12 +101,20 @@ def _group_of(word: Word) -> str:
     return _GROUP_OF_PLACE.get(word.place, HEADER if is_field else LAYOUT)
 
 
-def _only_in_web_addresses(texts: Texts) -> set[Word]:
-    """Return the body's words that are only parts of the addresses that it spells out."""
-    body = texts.text[len(texts.subject) :].decode()
-    addresses, prose = " ".join(_WEB_ADDRESS.findall(body)), _WEB_ADDRESS.sub(" ", body)
-    words = set(words_only(addresses).split()) - set(words_only(prose).split())
-    return {Word(BODY, word.decode()) for word in words}
+def _regrouped(message: Message) -> dict[Word, str]:
+    """Return the groups of the text's words that stand only in attachments or web addresses."""
+    disguises = Disguises()
+    body, *asides = map(disguises.in_plain_letters, passages(message, disguises))
+    whole = " ".join((body, *asides))
+    in_prose = _words_in(_WEB_ADDRESS.sub(" ", whole))
+    groups = dict.fromkeys(_words_in(whole) - in_prose, LINKS)
+    if len(asides) > ("alternative" in message.defects):  # which is an aside, but no attachment
+        groups |= dict.fromkeys(in_prose - _words_in(body), ATTACHMENTS)
+    return groups
+
+
+def _words_in(text: str) -> set[Word]:
+    return {Word(BODY, word) for word in words_only(text).decode().split()}
 
 
 def _field_names(message: Message) -> dict[str, str]:

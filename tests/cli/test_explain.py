@@ -4,10 +4,10 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DATA, FRAGMENTS, mails, report, spamfilter, teach
+from support import DATA, FRAGMENTS, mails, multipart, report, spamfilter, teach
 
 from spamfilter import Cutoffs, Filter, Lesson, Method
-from spamfilter.features.origins import GROUPS, trace
+from spamfilter.features.origins import GROUPS, Word, trace
 from spamfilter.features.tokenizer import tokenize
 
 HAM, SPAM = mails("ham", 30), mails("spam", 30)
@@ -105,6 +105,14 @@ def test_a_word_seen_only_in_spam_is_named(trained, word):
     assert strongest.probability > 0.7
 
 
+def test_words_of_an_attachment_count_under_it(trained):
+    page = b'Content-Type: text/html; name="a.html"\nContent-Disposition: attachment\n\n<p>'
+    raw = multipart(b"mixed", b"\nplease read", page + b"please unsubscribe")
+    [clue] = (clue for clue in trained.explain(raw).clues if clue.name == "unsubscribe")
+    assert clue.group == "attachments"
+    assert trace(raw).groups[Word("body", "please")] == "wording"
+
+
 def test_a_new_word_shows_the_counts_that_it_is_known_by(trained):
     [clue] = (clue for clue in trained.explain("\nunsubscribed").clues if clue.group == "wording")
     assert (clue.name, clue.probability > 0.7) == ("unsubscribed", True)
@@ -191,8 +199,7 @@ def test_a_step_that_turns_the_verdict_is_the_reason(site):
     sent = b"From: reader@example.org\nTo: ann@friend.example\n\nHello\n"
     site.learn_many([(None, Lesson(sent, "ham", sent=True))])
     assert site.explain(b"From: ann@friend.example\n" + PROBE.split(b"\n", 1)[1]).summary == (
-        "This message is left unsure because you wrote to this sender. "
-        "Otherwise it would be spam."
+        "This message is left unsure because you wrote to this sender. Otherwise it would be spam."
     )
 
 
