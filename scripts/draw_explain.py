@@ -17,7 +17,7 @@ from rich.text import Text
 
 PROJECT = Path(__file__).resolve().parent.parent
 PICTURE = PROJECT / "docs/explain.svg"
-COMMAND = "spamfilter explain data/spam/pharmacy.eml --clues 8"
+COMMAND = "spamfilter explain data/spam/pharmacy.eml --clues 5"
 
 # Rich's own template fetches a font.
 _TEMPLATE = """\

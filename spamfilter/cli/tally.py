@@ -68,7 +68,7 @@ class Tally:
         print(*self._as_lines(dry_run=dry_run), sep="\n")
         if not dry_run:
             print(f"The model holds {by_class(status.messages)}.")
-            for text in status.advice.values():
+            for text in list(status.advice.values())[:1]:  # `status` has the rest
                 print(printable(text))
 
     def _as_object(self) -> dict[str, object]:

@@ -149,8 +149,8 @@ def _on_youth(account: Explanation, starter_share: float) -> Iterator[str]:
     if starter_share:
         part = "All" if starter_share == 1 else f"{starter_share:.0%}"
         yield (
-            f"{part} of the score is from the starter model, which gives way as you teach "
-            f"{tuning.TRUSTED_MESSAGES} ham and {tuning.TRUSTED_MESSAGES} spam."
+            f"{part} of the score is from the starter model, until you teach "
+            f"{tuning.TRUSTED_MESSAGES} of each class."
         )
     elif not account.groups:
         yield "The model knows nothing in it; teach it both ham and spam."

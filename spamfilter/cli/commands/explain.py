@@ -34,6 +34,8 @@ BAR_CELLS = 8
 """On each side. The strongest group fills them, and longer bars end in an arrow."""
 MIN_COLUMNS, MAX_COLUMNS = 72, 100
 """A narrower terminal wraps the lines, rather than have them cut. Longer ones are hard to read."""
+PIPED_COLUMNS = 1_000
+"""In a pipe or a file no line is broken, so that each sentence can be searched for."""
 
 _RELATION_WORDS = (
     (r"^list-(.*)", r"\1 (list mail)"),
@@ -81,10 +83,11 @@ def _draw(source: str, explanation: "Explanation") -> None:
     from rich.console import Console  # noqa: PLC0415 - Rich takes 30 ms to load
 
     console = Console(markup=False, emoji=False, highlight=False)
-    console.width = min(max(console.width, MIN_COLUMNS), MAX_COLUMNS)
+    fitting = min(max(console.width, MIN_COLUMNS), MAX_COLUMNS)
+    console.width = fitting if console.is_terminal else PIPED_COLUMNS
     console.print(printable(explanation.summary), style="bold")
-    if explanation.notes:
-        console.print(printable(" ".join(explanation.notes)))
+    for note in explanation.notes:
+        console.print(printable(note))
     print("", as_text(source, explanation.result), *_delivery_line(explanation), "", sep="\n")
     console.print(_account(explanation, "#" if console.options.ascii_only else "█"))
     if words := [clue for clue in explanation.clues if clue.interval]:
