@@ -10,12 +10,13 @@ from weakref import WeakSet
 from spamfilter.bayes import tuning
 from spamfilter.bayes.classifier import Classifier, Scorer, trust
 from spamfilter.bayes.counts import Counts
-from spamfilter.bayes.guard import USUAL_BARS
+from spamfilter.bayes.guard import USUAL_BARS, Bars
 from spamfilter.bayes.verdict import Label
 from spamfilter.model import correspondents, weighing
 from spamfilter.model.judge import Judge
 from spamfilter.model.taught import TaughtMail
 from spamfilter.model.weighing import SiteUpdate
+from spamfilter.store import bars as bars_file
 from spamfilter.store import facts, table
 from spamfilter.store.budget import Budget
 from spamfilter.store.folder import Folder
@@ -79,7 +80,7 @@ class SiteModel:
             of_all = young or self._state.weighed[Label.HAM] < tuning.YOUNG_HAM
             bars, self._taught = USUAL_BARS, []
             if ledger:
-                bars = tuple(self._state.bars or weighing.measure_bars(ledger, self._state, counts))
+                bars = tuple(self._state.bars or self._missing_bars(ledger, counts))
                 self._taught = [TaughtMail(self.folder, ledger, watches_all=of_all)]
             self._classifier = Classifier(
                 counts,
@@ -89,6 +90,16 @@ class SiteModel:
                 load_starter() if young and self._starter else None,
             )
         return self._lend(self._classifier)
+
+    def _missing_bars(self, ledger: Ledger, counts: Counts) -> Bars:
+        """Measure the bars of a model that 0.1.0 trained, once for all its readers."""
+        path, stamp = self.folder.path, self._state.stamp
+        if not self._state.weight:
+            return USUAL_BARS
+        if not (bars := bars_file.load(path, stamp)):
+            bars = weighing.measure_bars(ledger, self._state, counts)
+            bars_file.save(path, stamp, bars)
+        return bars
 
     def _lend(self, classifier: Classifier) -> Classifier:
         # A copy, as our own would stay in `_lent` for ever.
@@ -151,6 +162,8 @@ class SiteModel:
                 if any(lent.counts is self._counts for lent in self._lent):
                     self._counts = None  # work on counts of our own
                 counts = self._catch_up(ledger)
+                if self._state.bars is None:
+                    bars_file.delete(self.folder.path)
                 update = SiteUpdate(ledger, self._state, counts, is_last=is_last)
                 self._state.max_megabytes = self._max_megabytes or self._state.max_megabytes
                 yield update

@@ -36,7 +36,7 @@ def refit(ledger: Ledger) -> Refit:
 
 def measure_bars(ledger: Ledger, state: State, counts: Counts) -> guard.Bars:
     """Set the guard's bars for the site's counts. This only reads."""
-    spam = ledger.fair_sample(Label.SPAM, tuning.MEASURED_SPAM if counts.table.any() else 0)
+    spam = ledger.fair_sample(Label.SPAM, tuning.MEASURED_SPAM if state.weight else 0)
     return guard.measure_bars(counts, state.weighed, spam, load_reference())
 
 

@@ -10,6 +10,7 @@ from servers.postgres import PASSWORD
 from support import COMMAND, PROJECT, assert_counts_equal_ledger, sql
 
 from spamfilter import Filter, Lesson, ModelError
+from spamfilter.model import weighing
 from spamfilter.model.correspondents import WROTE_TO_SENDER
 
 SENT = b"From: me@example.org\nTo: ann@friend.example\nMessage-ID: <1@example.org>\n\nHello\n"
@@ -66,6 +67,23 @@ def test_reading_changes_nothing_also_without_the_right_to_write(location, from_
             done = subprocess.run(command, input=from_ann, capture_output=True, check=True)
             assert not done.stderr
     assert ledger.read_bytes() == before
+
+
+def test_only_the_first_reader_measures_the_bars(location, monkeypatch):
+    def bars():
+        with Filter(location) as model:
+            return model._site.classifier().bars
+
+    measured = bars()
+    for nonsense in (b"", b"\xff", b"another-stamp 9.0 9.0"):
+        (location / "bars").write_bytes(nonsense)
+        assert bars() == measured
+    with monkeypatch.context() as patch:
+        patch.delattr(weighing, "measure_bars")
+        assert bars() == measured
+    with Filter(location) as model:
+        teach_sent(model)
+    assert not (location / "bars").exists()
 
 
 def test_a_reader_stays_open_across_the_upgrade_and_across_going_back(location, from_ann):
