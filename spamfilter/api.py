@@ -179,7 +179,8 @@ class Filter:
         def score(raws: Sequence[bytes]) -> list[float | tuple[Reading, bytes]]:
             answers: list[float | tuple[Reading, bytes]] = []
             for reading, raw in zip(read(raws), raws, strict=True):
-                log_odds = judge.quick_log_odds(reading, raw, self._cutoffs)
+                # Without helpers, a quick try would only score the doubtful messages twice.
+                log_odds = judge.quick_log_odds(reading, raw, self._cutoffs) if jobs > 1 else None
                 answers.append((reading, raw) if log_odds is None else log_odds)
             return answers
 

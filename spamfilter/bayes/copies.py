@@ -9,17 +9,15 @@ in two sums, of all features and of the From address.
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamfilter.bayes import tuning
+from spamfilter.features import provenance
 from spamfilter.features.hashing import HASH_BITS
 from spamfilter.features.tokenizer import Features, lead, sender, split_relations, wording
-
-if TYPE_CHECKING:
-    from spamfilter.features.provenance import Provenance
 
 # Sketches are stored, so these three belong to the format and are not open to tuning.
 BUCKETS = 96
@@ -94,12 +92,14 @@ class Probe:
         """The sum of its From address, or 0 without one."""
         return _sender_sum(self._features)
 
-    @cached_property
-    def provenance(self) -> "Provenance":
-        """Its links, and whether they go with its sender."""
-        from spamfilter.features.provenance import Provenance  # noqa: PLC0415 - few need it
+    @property
+    def is_consistent(self) -> bool:
+        """Its links or its name go with its From address."""
+        return provenance.is_consistent(self._features)
 
-        return Provenance.of(self.raw)
+    @cached_property
+    def _links(self) -> provenance.Links:
+        return provenance.Links.of(self.raw)
 
     def is_copy_of(self, taught: Features, *, has_same_sender: bool) -> bool:
         """Tell a copy of a taught message from an imitation, or from what that one imitates."""
@@ -109,8 +109,8 @@ class Probe:
         return (
             shared >= enough * (len(own) + len(other) - shared)
             # Phishing may keep the original's links beside its own, so they alone prove nothing.
-            and (has_same_sender or not self.provenance.is_consistent)
-            and self.provenance.has_links_of(taught)
+            and (has_same_sender or not self.is_consistent)
+            and self._links.are_in(taught)
         )
 
 

@@ -5,7 +5,7 @@ counts themselves show such a source. Whether other taught spam share those feat
 no weight for them, takes a look at the messages.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ class Source(NamedTuple):
 
 
 Sources = Sequence[Sequence[Source]]
-"""A message's sources in its header, and those in its content."""
+"""A message's sources in its header, and those in its content, each the strongest first."""
 
 
 def find(features: Features, rows: Table) -> Sources:
@@ -43,16 +43,16 @@ def find(features: Features, rows: Table) -> Sources:
     return [
         [
             Source(float(scores[place]), features[part].compress(weights[part] == shared[place]))
-            for place in scores.argsort()[-tuning.SOURCES :]
+            for place in scores.argsort()[::-1][: tuning.SOURCES]
         ]
         for part, shared, scores in tallies
     ]
 
 
-def excess(sources: Sources) -> float:
-    """Estimate how much more than usual the strongest of these add to a score."""
-    strongest = sum(max((source.score for source in part), default=0) for part in sources)
-    return tuning.SOURCE_REACH * max(strongest - tuning.USUAL_SOURCE_SCORE, 0)
+def excess(strongest: Iterable[Source]) -> float:
+    """Estimate how much more than usual these add to a score: at most one source of each part."""
+    score = sum(source.score for source in strongest)
+    return tuning.SOURCE_REACH * max(score - tuning.USUAL_SOURCE_SCORE, 0)
 
 
 class SpamSample:

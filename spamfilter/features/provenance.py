@@ -6,33 +6,37 @@ import numpy as np
 
 from spamfilter.features.evidence import gather, link_hosts, named_line
 from spamfilter.features.relations import CONSISTENT
-from spamfilter.features.tokenizer import Features, features_of_line
+from spamfilter.features.tokenizer import (
+    Features,
+    features_of_line,
+    features_of_relations,
+    split_relations,
+)
 from spamfilter.mail.message import parse
 
 _LABEL = features_of_line("link")
+_CONSISTENT = frozenset(features_of_relations(list(CONSISTENT)).tolist())
 
 
-class Provenance(NamedTuple):
-    """The hosts that a message links to, and whether they or its name match its From address."""
+def is_consistent(features: Features) -> bool:
+    """Tell whether a message links to its sender's domain, or its name spells that domain."""
+    return not _CONSISTENT.isdisjoint(split_relations(features)[1].tolist())
 
-    links: Features
-    """The features of the links' hosts. It is empty for a message without links."""
-    is_consistent: bool
-    """It links to its sender's domain, or the sender's name spells that domain."""
+
+class Links(NamedTuple):
+    """The features of the hosts that a message links to. It is empty without links."""
+
+    hosts: Features
 
     @classmethod
-    def of(cls, raw: bytes) -> "Provenance":
+    def of(cls, raw: bytes) -> "Links":
         """Read a message."""
         message = parse(raw)
-        evidence = gather(message)
-        hosts = link_hosts(message, evidence.body)
-        return cls(
-            features_of_line(named_line("link", hosts)) if hosts else _LABEL[:0],
-            not CONSISTENT.isdisjoint(evidence.relations),
-        )
+        hosts = link_hosts(message, gather(message).body)
+        return cls(features_of_line(named_line("link", hosts)) if hosts else _LABEL[:0])
 
-    def has_links_of(self, taught: Features) -> bool:
+    def are_in(self, taught: Features) -> bool:
         """Tell whether a taught message has all these hosts, or like this one has none."""
-        if len(self.links):
-            return bool(np.isin(self.links, taught).all())
+        if len(self.hosts):
+            return bool(np.isin(self.hosts, taught).all())
         return not np.isin(_LABEL, taught).all()

@@ -160,6 +160,11 @@ def features_of_line(line: str) -> Features:
     return as_set(singles.values)
 
 
+def features_of_relations(names: Sequence[str]) -> Features:
+    """Return the features of some of `Evidence.relations`, without the tallies."""
+    return hashing.names(_RELATIONS, 0, [names]).values
+
+
 def parts(features: Features) -> tuple[Features, Features]:
     """Split into the header with the structure, and the content."""
     start = features.searchsorted(_FIRST_CONTENT)

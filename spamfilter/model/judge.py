@@ -116,11 +116,11 @@ class Judge(NamedTuple):
         self, probe: Probe, assessed: Assessment, found: "list[_Similar]"
     ) -> float:
         """Return the log-odds without the evidence that too few taught spam support."""
-        lone = [[each for each in part if self._is_lone(each)] for part in assessed.sources]
-        if not assessed.without or not (set_aside := excess(lone)):
+        lone = [next(filter(self._is_lone, part), None) for part in assessed.sources]
+        if not assessed.without or not (set_aside := excess(filter(None, lone))):
             return assessed.log_odds
         # The text of a report, from elsewhere, may be the mail that it was copied from.
-        is_original = any(each.spam.near for each in found) and probe.provenance.is_consistent
+        is_original = any(each.spam.near for each in found) and probe.is_consistent
         return assessed.without(math.inf if is_original else set_aside)
 
     def _is_lone(self, source: Source) -> bool:
