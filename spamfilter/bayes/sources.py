@@ -15,6 +15,8 @@ from spamfilter.bayes.counts import COLUMN, SMOOTHING, UNIT, Table, score_scale
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features, parts
 
+_NUMBER_BITS, _NUMBER_MASK = 32, (1 << 32) - 1
+
 
 class Source(NamedTuple):
     """Features of a message that seem to come from one taught spam, and the score they give."""
@@ -59,14 +61,18 @@ class SpamSample:
     """A sample of the taught spam, whatever its weight."""
 
     def __init__(self, messages: Sequence[Features]) -> None:
-        # Each hash follows its message's number, so one search serves all messages.
-        self._numbers = np.arange(len(messages), dtype=np.uint64) << np.uint64(32)
-        numbered = map(np.bitwise_or, self._numbers, messages)
-        self._keys = np.concatenate([np.zeros(1, np.uint64), *numbered])
+        # An inverted index: each hash is followed by the number of a message that has it.
+        hashes = np.concatenate([np.zeros(0, np.uint64), *messages])
+        hashes <<= _NUMBER_BITS
+        hashes |= np.arange(len(messages), dtype=np.uint64).repeat(list(map(len, messages)))
+        hashes.sort()
+        self._index = hashes
 
     def supporting(self, source: Source) -> int:
         """Count the messages that have half of a source's features."""
-        probes = source.features[:: -(-len(source.features) // tuning.SOURCE_PROBES)]
-        wanted = self._numbers[:, None] | probes
-        found = self._keys.take(self._keys.searchsorted(wanted), mode="clip") == wanted
-        return int(np.count_nonzero(2 * found.sum(axis=1) >= len(probes)))
+        step = -(-len(source.features) // tuning.SOURCE_PROBES)
+        probes = source.features[::step].astype(np.uint64) << _NUMBER_BITS
+        starts, ends = self._index.searchsorted([probes, probes | _NUMBER_MASK]).tolist()
+        found = np.concatenate([self._index[s:e] for s, e in zip(starts, ends, strict=True)])
+        shared = np.bincount((found & _NUMBER_MASK).astype(np.intp))
+        return int(np.count_nonzero(2 * shared >= len(probes)))
