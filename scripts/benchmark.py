@@ -12,6 +12,8 @@ import sys
 from pathlib import Path
 
 PARTS = {
+    "safety": (".",),
+    "month": ("spamassassin",),
     "speed": ("spamassassin", "recent"),
     "serve": ("spamassassin", "recent"),
     "scale": ("spamassassin", "recent"),

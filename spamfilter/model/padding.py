@@ -6,6 +6,7 @@ is low at the start of the body, where a pitch must stand to be read. Anywhere e
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,14 +65,15 @@ def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[
     # After a note of usual length under an innocent header, a pitch may be an advertisement.
     has_spams_header = counts.score(parts(reading.features)[0]) >= tuning.SPAM_HEADER_SCORE
     earliest = 0 if has_spams_header else tuning.LONG_PADDING_WORDS
+    bare = replace(message, html="")  # the body's layout says nothing of an attached text
     searches = [
-        (own, passages.opening, 0, tuning.OPENING_TOLL),
-        (excerpts.above_footer(own), passages.strongest, earliest, tuning.LATER_TOLL),
-        *((aside, passages.opening, 0, tuning.LATER_TOLL) for aside in message.asides),
+        (message, own, passages.opening, 0, tuning.OPENING_TOLL),
+        (message, excerpts.above_footer(own), passages.strongest, earliest, tuning.LATER_TOLL),
+        *((bare, aside, passages.opening, 0, tuning.LATER_TOLL) for aside in message.asides),
     ]
-    for text, find, first_word, toll in searches:
+    for around, text, find, first_word, toll in searches:
         if len(text) > first_word:
-            excerpt = excerpts.Excerpt(message, text)
+            excerpt = excerpts.Excerpt(around, text)
             words = find(_evidence(counts, excerpt.reading))
             if words and words.start >= first_word:
                 yield excerpt.features_of(words), toll

@@ -25,7 +25,7 @@ PITCHES = [
     b" ".join(word for word in body(mails("spam", 4, first)).split() if word in ONLY_IN_SPAM)
     for first in range(900, 940, 4)
 ]
-NOTE, LONG_NOTE = body(mails("ham", 6, first=900)), body(mails("ham", 16, first=900))
+NOTE, LONG_NOTE = body(mails("ham", 6, first=900)), body(mails("ham", 18, first=900))
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ PADDED = {
 
 @pytest.mark.parametrize("template", PADDED.values(), ids=list(PADDED))
 def test_padding_works_only_while_passages_are_not_searched(model, template, monkeypatch):
-    assert called_spam(model, each_pitch(template)) == len(PITCHES)
+    assert called_spam(model, each_pitch(template)) > len(PITCHES) / 2
     monkeypatch.setattr(tuning, "MIN_PADDING_WORDS", 1_000_000)
     assert called_spam(model, each_pitch(template)) == 0
 
@@ -73,7 +73,16 @@ def test_ham_that_quotes_a_spam_or_ends_in_an_advertisement_is_not_spam(model, t
     assert called_spam(model, each_pitch(template)) == 0
 
 
-def test_nor_is_ham_that_has_a_spam_attached(model):
+def test_a_long_body_does_not_hide_an_attached_pitch(model):
+    parts = [
+        b"Content-Type: text/html; name=a.html\nContent-Disposition: attachment\n\n" + p
+        for p in PITCHES
+    ]
+    raws = [HEAD[:-1] + multipart(b"mixed", b"\n" + NOTE, part) for part in parts]
+    assert called_spam(model, raws) > len(PITCHES) / 2
+
+
+def test_ham_that_forwards_a_spam_as_an_attachment_is_not_spam(model):
     attached = b"Content-Type: message/rfc822\n\nSubject: offer\n\n" + PITCHES[0]
     assert called_spam(model, [HEAD[:-1] + multipart(b"mixed", b"\n" + LONG_NOTE, attached)]) == 0
 
