@@ -19,6 +19,7 @@ PARTS = {
     "scale": ("spamassassin", "recent"),
     "shared": ("spamassassin",),
     "accuracy": ("spamassassin", "enron1", "enron2", "enron3"),
+    "review": ("spamassassin", "enron1", "enron2", "enron3", "recent"),
 }
 """The corpora that each part is given."""
 

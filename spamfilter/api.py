@@ -32,6 +32,7 @@ from spamfilter.store.verification import verify
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
+    from spamfilter.model.review import Review
     from spamfilter.model.textbook import TextbookCache
     from spamfilter.model.users import UserModel
 
@@ -308,6 +309,13 @@ class Filter:
         """Apply the rules. Call `_judge` first, which finds out whether there are any lists."""
         has_senders = self._site.has_senders or self._textbook is not None
         return rulings(raws, self._folder, self._list_owners if has_senders else ())
+
+    def review(self, messages: Iterable[tuple[Tag, bytes]]) -> "Review[Tag]":
+        """Begin to ask about those of the (tag, message) pairs that would teach the most."""
+        from spamfilter.model.review import Review  # noqa: PLC0415
+
+        self.sync()
+        return Review(messages, self, self._model, self._judge, self._cutoffs, self._lock)
 
     def _judge(self) -> Judge:
         if self._textbook is None:

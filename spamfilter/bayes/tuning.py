@@ -194,3 +194,12 @@ MAX_IDENTITY_SHARE = 0.25
 RECHECKED_MESSAGES = 200
 """So many pruned messages of a run are learned anew if their verdict is wrong. A rerun of a whole
 archive skips the rest, and so stays quick."""
+
+# Choosing the questions of a review
+
+REVIEW_POOL = 1_000
+"""Messages that a question is chosen from. Scoring them again takes about a tenth of a second."""
+REVIEW_SHORTLIST = 200
+"""Only so many, the least sure, can be asked. The others just add to their worth."""
+REVIEW_CHANCE_SIMILARITY = 0.05
+"""The cosine similarity up to which two messages count as unrelated."""

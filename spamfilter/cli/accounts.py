@@ -33,18 +33,25 @@ NAMED_MESSAGES = 10
 """More unreadable messages in a batch share one warning."""
 
 
+def access_to(url: str, settings: Settings) -> Access:
+    """Check the URL and the settings, and return what logging in takes."""
+    address = parse_url(url)
+    settings.check(*REMOTE)
+    secret = secret_source(address, settings[PASSWORD_COMMAND])
+    return Access(address, secret, settings[AUTH] == "xoauth2", settings[CA_FILE])
+
+
 @contextmanager
 def open_account(
     url: str, settings: Settings, *, dry_run: bool
 ) -> Iterator[tuple[Access, Filter, Journal]]:
-    """Check the URL and the settings, and open the files, but ask for no password yet."""
-    address = parse_url(url)
-    settings.check(*REMOTE)
-    secret = secret_source(address, settings[PASSWORD_COMMAND])
-    access = Access(address, secret, settings[AUTH] == "xoauth2", settings[CA_FILE])
+    """Open the model and the account's journal, but ask for no password yet."""
+    access = access_to(url, settings)
     with (
         open_filter(settings) as model,
-        closing(Journal(model.status().location, address.account, dry_run=dry_run)) as journal,
+        closing(
+            Journal(model.status().location, access.address.account, dry_run=dry_run)
+        ) as journal,
     ):
         yield access, model, journal
 

@@ -42,9 +42,12 @@ class Inputs:
         """Yield a path's messages, and report what cannot be read."""
         return self._without_failures(reader.read(path, self._advance))
 
-    def require(self, path: str, role: Role = Role.OTHER) -> Iterator[Mail]:
+    def require(
+        self, path: str, role: Role = Role.OTHER, *, shuffled: bool = False
+    ) -> Iterator[Mail]:
         """Yield a path's messages like `read`, but raise at once if the path has no mail."""
-        return self._without_failures(reader.require_mail(path, self._advance, self._ignore, role))
+        stream = reader.require_mail(path, self._advance, self._ignore, role, shuffled=shuffled)
+        return self._without_failures(stream)
 
     def _ignore(self, reason: Ignored) -> None:
         self.ignored[reason] += 1

@@ -16,7 +16,7 @@ from spamfilter.mailboxes.compression import CHUNK_BYTES, read_chunks
 from spamfilter.mailboxes.marks import Marks
 from spamfilter.mailboxes.places import Role
 from spamfilter.mailboxes.renames import RenamedFiles
-from spamfilter.mailboxes.tree import Ignored, MailFile, list_files, unreadable
+from spamfilter.mailboxes.tree import Ignored, Listed, MailFile, list_files, unreadable
 
 STDIN = "-"
 MAX_MESSAGE_BYTES = 150_000_000
@@ -46,6 +46,7 @@ def read(
     *,
     role: Role = Role.OTHER,
     junk_first: bool = False,
+    shuffled: bool = False,
 ) -> Iterator[Found]:
     """Yield every message under `path`, and tell `on_progress` of the bytes on disk used up.
 
@@ -54,7 +55,8 @@ def read(
     stdin = MailFile(STDIN, STDIN, role)
     renames = RenamedFiles()
     is_empty = True
-    for file in [stdin] if path == STDIN else list_files(path, role, junk_first=junk_first):
+    files = [stdin] if path == STDIN else list_files(path, role, junk_first=junk_first)
+    for file in _shuffled(files) if shuffled else files:
         if isinstance(file, MailFile):
             outcomes = _read_file(file, file.path == path, renames, on_progress)
         else:
@@ -74,12 +76,14 @@ def require_mail(
     on_progress: Callable[[int], object],
     on_ignored: Callable[[Ignored], object] = lambda _: None,
     role: Role = Role.OTHER,
+    *,
+    shuffled: bool = False,
 ) -> Iterator[Found]:
     """Like `read`, but raise at once if `path` gives no message at all.
 
     Junk comes first, so that a message which is also in the inbox is never taken for ham.
     """
-    stream = read(path, on_progress, on_ignored, role=role, junk_first=True)
+    stream = read(path, on_progress, on_ignored, role=role, junk_first=True, shuffled=shuffled)
     # A trial reading keeps thousands of named files from being open together, but pipes allow none.
     has_trial = can_reread(path)
     errors = []
@@ -106,6 +110,14 @@ def size_on_disk(path: str) -> int:
         with suppress(OSError):
             size += os.path.getsize(file)
     return size
+
+
+def _shuffled(files: Iterable[Listed]) -> list[Listed]:
+    """Put files in an order that is unrelated to their folders and ages, and the same each time."""
+    from random import Random  # noqa: PLC0415 - only a review needs it
+
+    Random(0).shuffle(listed := list(files))
+    return listed
 
 
 def _read_file(

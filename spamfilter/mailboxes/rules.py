@@ -107,6 +107,11 @@ def role_of_message(role: Role, raw: bytes) -> Role:
     return Role.INBOX if role is Role.SENT and was_delivered(raw) else role
 
 
+def is_worth_reviewing(role: Role, raw: bytes) -> bool:
+    """Tell whether to ask the user about a message: not if they discarded it, or wrote it."""
+    return role_of_message(role, raw) not in (Role.DISCARDED, Role.SENT)
+
+
 def filing_since(filed: Sequence[float], strays: Sequence[float]) -> float:
     """Return the time from which mail that we call spam goes to Junk, or infinity if it does not.
 

@@ -14,6 +14,7 @@ from spamfilter.cli.settings import Settings
 MODULES = {
     "train": "train",
     "forget": "forget",
+    "review": "review",
     "classify": "classify",
     "explain": "explain",
     "filter": "filter",

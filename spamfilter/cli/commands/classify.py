@@ -6,17 +6,8 @@ import sys
 from spamfilter.bayes.verdict import Result, Verdict
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.opening import job_count, open_filter
-from spamfilter.cli.options import (
-    JSON,
-    PATH_HELP,
-    Argument,
-    Option,
-    command,
-)
-from spamfilter.cli.settings import (
-    CLASSIFYING,
-    Settings,
-)
+from spamfilter.cli.options import JSON, PATH_HELP, Argument, Option, command
+from spamfilter.cli.settings import CLASSIFYING, Settings
 from spamfilter.cli.terminal import printable
 from spamfilter.mailboxes.reader import STDIN
 

@@ -11,17 +11,8 @@ from spamfilter.bayes.verdict import Result, Verdict
 from spamfilter.cli.commands.classify import as_object, as_text
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.opening import open_filter
-from spamfilter.cli.options import (
-    JSON,
-    PATH_HELP,
-    Argument,
-    Option,
-    command,
-)
-from spamfilter.cli.settings import (
-    SCORING,
-    Settings,
-)
+from spamfilter.cli.options import JSON, PATH_HELP, Argument, Option, command
+from spamfilter.cli.settings import SCORING, Settings
 from spamfilter.cli.terminal import printable
 from spamfilter.features.origins import RELATION
 

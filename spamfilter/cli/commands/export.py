@@ -6,14 +6,8 @@ from contextlib import nullcontext
 
 from spamfilter.cli.files import private_replacement
 from spamfilter.cli.opening import open_filter, sync_or_warn
-from spamfilter.cli.options import (
-    Argument,
-    command,
-)
-from spamfilter.cli.settings import (
-    SITE,
-    Settings,
-)
+from spamfilter.cli.options import Argument, command
+from spamfilter.cli.settings import SITE, Settings
 from spamfilter.errors import UsageError
 from spamfilter.mailboxes.reader import STDIN
 

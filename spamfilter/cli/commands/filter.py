@@ -9,16 +9,8 @@ import sys
 from collections.abc import Sequence
 
 from spamfilter.bayes.verdict import Result
-from spamfilter.cli.options import (
-    command,
-)
-from spamfilter.cli.settings import (
-    FILTERING,
-    MODEL,
-    ON_ERROR,
-    SPAM_FLAG,
-    Settings,
-)
+from spamfilter.cli.options import command
+from spamfilter.cli.settings import FILTERING, MODEL, ON_ERROR, SPAM_FLAG, Settings
 from spamfilter.cli.terminal import report, warn
 from spamfilter.errors import NotMailError, UsageError
 from spamfilter.mail.header import MAX_READ_BYTES, has_whole_header, spliced_pieces

@@ -6,17 +6,8 @@ from itertools import chain
 
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.opening import open_filter
-from spamfilter.cli.options import (
-    ATTACHED,
-    JSON,
-    PATH_HELP,
-    Argument,
-    command,
-)
-from spamfilter.cli.settings import (
-    LOCATING,
-    Settings,
-)
+from spamfilter.cli.options import ATTACHED, JSON, PATH_HELP, Argument, command
+from spamfilter.cli.settings import LOCATING, Settings
 from spamfilter.cli.wording import by_class
 from spamfilter.mail.shown import attached_messages
 

@@ -12,21 +12,8 @@ from typing import TYPE_CHECKING
 from spamfilter.api import Outcome
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.opening import job_count
-from spamfilter.cli.options import (
-    ACCOUNT,
-    DRY_RUN,
-    JSON,
-    SKIP,
-    Option,
-    command,
-)
-from spamfilter.cli.settings import (
-    CONNECTING,
-    JOBS,
-    JUNK,
-    LOCATING,
-    Settings,
-)
+from spamfilter.cli.options import ACCOUNT, DRY_RUN, JSON, SKIP, Option, command
+from spamfilter.cli.settings import CONNECTING, JOBS, JUNK, LOCATING, Settings
 from spamfilter.cli.tally import UNREADABLE, Tally
 from spamfilter.cli.terminal import Advance, progress, report, warn
 from spamfilter.mailboxes.rules import Skip

@@ -14,20 +14,8 @@ from typing import TYPE_CHECKING
 from spamfilter.api import Outcome
 from spamfilter.bayes.tuning import TRUSTED_MESSAGES
 from spamfilter.bayes.verdict import Result
-from spamfilter.cli.options import (
-    ACCOUNT,
-    JSON,
-    SKIP,
-    Option,
-    command,
-)
-from spamfilter.cli.settings import (
-    INTERVAL,
-    JUNK,
-    REMOTE,
-    SCORING,
-    Settings,
-)
+from spamfilter.cli.options import ACCOUNT, JSON, SKIP, Option, command
+from spamfilter.cli.settings import INTERVAL, JUNK, REMOTE, SCORING, Settings
 from spamfilter.cli.terminal import printable, warn
 from spamfilter.errors import ModelUnavailableError
 from spamfilter.mail.message import parse

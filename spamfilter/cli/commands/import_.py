@@ -5,15 +5,8 @@ import sys
 from contextlib import nullcontext
 
 from spamfilter.cli.opening import open_filter
-from spamfilter.cli.options import (
-    Argument,
-    Option,
-    command,
-)
-from spamfilter.cli.settings import (
-    SITE,
-    Settings,
-)
+from spamfilter.cli.options import Argument, Option, command
+from spamfilter.cli.settings import SITE, Settings
 from spamfilter.cli.wording import by_class
 from spamfilter.mailboxes.reader import STDIN
 from spamfilter.mailboxes.tree import unreadable

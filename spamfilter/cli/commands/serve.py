@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 
 from spamfilter.bayes.method import WEIGHTED
 from spamfilter.cli.opening import cutoffs_of, open_filter, sync_or_warn
-from spamfilter.cli.options import (
-    command,
-)
+from spamfilter.cli.options import command
 from spamfilter.cli.settings import (
     CLIENT_TIMEOUT,
     FILTERING,

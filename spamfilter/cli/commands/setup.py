@@ -8,19 +8,9 @@ import sys
 from pathlib import Path
 
 from spamfilter.cli import recipes
-from spamfilter.cli.options import (
-    Argument,
-    Option,
-    command,
-)
+from spamfilter.cli.options import Argument, Option, command
 from spamfilter.cli.recipes import installation, site
-from spamfilter.cli.settings import (
-    MAX_MESSAGE_BYTES,
-    MODEL,
-    SITE,
-    SOCKETS,
-    Settings,
-)
+from spamfilter.cli.settings import MAX_MESSAGE_BYTES, MODEL, SITE, SOCKETS, Settings
 from spamfilter.cli.terminal import warn
 from spamfilter.errors import UsageError
 

@@ -7,16 +7,8 @@ from datetime import date
 
 from spamfilter.api import Status
 from spamfilter.cli.opening import open_filter, sync_or_warn
-from spamfilter.cli.options import (
-    JSON,
-    Option,
-    command,
-)
-from spamfilter.cli.settings import (
-    LOCATING,
-    USER,
-    Settings,
-)
+from spamfilter.cli.options import JSON, Option, command
+from spamfilter.cli.settings import LOCATING, USER, Settings
 from spamfilter.cli.terminal import printable
 from spamfilter.cli.wording import by_class
 

@@ -8,15 +8,7 @@ from spamfilter.api import Filter, Lesson, Outcome
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.opening import job_count, open_filter
-from spamfilter.cli.options import (
-    ATTACHED,
-    DRY_RUN,
-    HAM,
-    JSON,
-    SPAM,
-    Argument,
-    command,
-)
+from spamfilter.cli.options import ATTACHED, DRY_RUN, HAM, JSON, SPAM, Argument, command
 from spamfilter.cli.settings import LEARNING, Settings
 from spamfilter.cli.sources import Source, labelled, sources_of
 from spamfilter.cli.tally import NOTHING_ATTACHED, UNREADABLE, Tally
