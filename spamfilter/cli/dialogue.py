@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
+from spamfilter.cli.clues import in_words
 from spamfilter.cli.terminal import printable
 from spamfilter.errors import UsageError
 from spamfilter.mail.message import parse
@@ -112,7 +113,7 @@ def card(source: str, raw: bytes, explanation: "Explanation", columns: int) -> I
     yield from row("Verdict", f"{result.verdict}, {result.probability:.0%} likely spam")
     yield from row("Reason", explanation.summary, 2)
     for name, side in (("For spam", 1), ("For ham", -1)):
-        names = (clue.name for clue in explanation.clues if side * clue.evidence > 0)
+        names = (in_words(clue.name) for clue in explanation.clues if side * clue.evidence > 0)
         yield from row(name, ", ".join(names))
 
 

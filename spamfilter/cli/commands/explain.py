@@ -1,20 +1,19 @@
 """`spamfilter explain`: a verdict's reasons, in a sentence and as bars."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from spamfilter.api import CLUES
 from spamfilter.bayes.verdict import Result, Verdict
+from spamfilter.cli.clues import in_words
 from spamfilter.cli.commands.classify import as_object, as_text
 from spamfilter.cli.inputs import Inputs
 from spamfilter.cli.opening import open_filter
 from spamfilter.cli.options import JSON, PATH_HELP, Argument, Option, command
 from spamfilter.cli.settings import SCORING, Settings
 from spamfilter.cli.terminal import printable
-from spamfilter.features.origins import RELATION
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -27,16 +26,6 @@ MIN_COLUMNS, MAX_COLUMNS = 72, 100
 """A narrower terminal wraps the lines, rather than have them cut. Longer ones are hard to read."""
 PIPED_COLUMNS = 1_000
 """In a pipe or a file no line is broken, so that each sentence can be searched for."""
-
-_RELATION_WORDS = (
-    (r"^list-(.*)", r"\1 (list mail)"),
-    (r"^(.*?)\+", r"name \1 and "),
-    (r"^id-", "message ID "),
-    ("at-home", "at sender's domain"),
-    ("with-links", "at the links' domain"),
-    ("links-nowhere", "no links"),
-    ("nowhere", "at no domain"),
-)
 
 
 @command(
@@ -129,17 +118,7 @@ def _account(explanation: "Explanation", block: str) -> "Table":
 
 
 def _examples(group: "Group") -> str:
-    return ", ".join(_in_words(name).removeprefix(f"{group.name}:") for name in group.examples)
-
-
-def _in_words(name: str) -> str:
-    """Spell out a clue that is a relation, such as `relation:links-at-home`."""
-    if name.startswith(f"{RELATION}:"):
-        name, colon, domain = name.removeprefix(f"{RELATION}:").partition(":")
-        for pattern, words in _RELATION_WORDS:
-            name = re.sub(pattern, words, name)
-        return name.replace("-", " ") + f" mail from {domain}" * bool(colon)
-    return name
+    return ", ".join(in_words(name).removeprefix(f"{group.name}:") for name in group.examples)
 
 
 def _rounded(terms: Sequence[float], total: float) -> list[float]:
@@ -165,7 +144,7 @@ def _clues(words: "list[Clue]") -> "Table":
         low, high = clue.interval or (0, 1)
         share = f"{clue.probability:.2f} ({low:.2f} to {high:.2f})"
         table.add_row(
-            printable(_in_words(clue.name)),
+            printable(in_words(clue.name)),
             f"{abs(clue.evidence):.2f} for {'spam' if clue.evidence > 0 else 'ham'}",
             "too rare to tell" if is_vague((low, high)) else share,
         )
