@@ -53,6 +53,20 @@ def test_a_long_selector_needs_no_backtracking():
     assert (message.text.split(), message.defects) == (["readable"], ["hidden"])
 
 
+@pytest.mark.parametrize(
+    "selector",
+    [
+        rb'[a=\"] u %b[b="]',
+        rb':is(url([a="), u %b, "])',
+        rb':is([a=url(")], u %b, ["])',
+        rb":h\61s(:h\61s(:h\61s(:h\61s(u %b))))",
+    ],
+)
+def test_combinators_cannot_be_smuggled_to_lexbor(selector):
+    message = parse(styled(selector % (b"div " * 9) + b"{color:red}", b"<div>" * 500))
+    assert message.text.split() == ["readable"]
+
+
 def test_a_whole_framework_and_an_embedded_font_are_still_followed():
     font = b"@font-face{src:url(data:font/woff;base64,%b)}" % (b"AAAA" * 500_000)
     framework = numbered(b".a#, .b# {%b}" % BLOCK, 3_000)

@@ -182,6 +182,18 @@ def test_combinators_match_what_lexbor_matches(markup, first, steps):
     assert render(source, Budget()).text.split() == tree.body.text().split()
 
 
+CSS = st.sampled_from([
+    *MATCHING, *NOT_MATCHING, *ALWAYS, *NEVER, *SOMETIMES, HIDE, SHOW, "{color:#fff;", "/*",
+    "9" * 400, *"{}()[]&,;:@<=>/\\\"' \0",
+])  # fmt: skip
+
+
+@given(st.lists(CSS, max_size=12).map("".join))
+def test_no_style_sheet_loses_or_invents_text(css):
+    page = render(f"<style>{css}</style>{BODY}", Budget())
+    assert len("".join(page.text.split())) + page.hidden_characters == len("pitchpadding")
+
+
 @pytest.mark.parametrize(
     ("address", "expected"),
     [

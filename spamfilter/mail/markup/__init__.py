@@ -4,9 +4,8 @@
 
 1. `parsing` has lexbor build the tree.
 2. `sheets` lists the style rules that set a property which can hide text (`declarations`), each
-   with the kinds of screen on which it applies (`screens`).
-3. `cascade` finds the elements of each rule (`selectors`), adds the styles written on elements
-   (`attributes`), and keeps the declarations that win.
+   with the sample `screens` on which its `conditions` hold, and its elements (`selectors`).
+3. `cascade` adds the styles written on elements (`attributes`), and keeps the ones that win.
 4. `page` walks the tree, and `looks` tells it whether an element's text can be read.
 
 Text is hidden only if it is hidden on every screen. Where a value is not understood, or the

@@ -12,8 +12,10 @@ from spamfilter.mail.markup.declarations import (
     MAX_VALUE_CHARACTERS,
     NOTHING,
     Declarations,
+    Match,
 )
 from spamfilter.mail.markup.parsing import RENAMED_TAGS
+from spamfilter.mail.markup.screens import EVERY
 
 _PAINTED_TAGS = {"body", "table", "tbody", "thead", "tfoot", "tr", "td", "th", "marquee"}
 _FONT_TAGS = {"font", RENAMED_TAGS["font"]}
@@ -27,9 +29,6 @@ _OLD_ATTRIBUTES = {
     "size": ("font-size", _FONT_TAGS),
 }
 """The attributes that act like a declaration: its property, and their tags unless any will do."""
-
-Uses = list[tuple[Declarations, list[int]]]
-"""Declarations, each with the ids of the elements that carry them."""
 
 
 class Attributes:
@@ -64,23 +63,23 @@ class Attributes:
         """Return the classes and ids in use, in lower case, as selectors write them."""
         return self._ids | {f".{name}" for name in " ".join(self._classes).lower().split()}
 
-    def old_styles(self, budget: Budget) -> Uses:
+    def old_styles(self, budget: Budget) -> list[Match]:
         """Read attributes such as `bgcolor`, which yield to any rule."""
         if not budget.spend(3 * len(self._old) + sum(map(len, self._old.values()))):
             return []
         return [
-            (_as_declaration(attribute, value.strip()[:MAX_VALUE_CHARACTERS]), ids)
+            (EVERY, _as_declaration(attribute, value.strip()[:MAX_VALUE_CHARACTERS]), ids)
             for (attribute, value), ids in self._old.items()
         ]
 
-    def inline_styles(self, budget: Budget) -> Uses:
+    def inline_styles(self, budget: Budget) -> list[Match]:
         """Read the `style` attributes, which yield only to important rules."""
         styles = self._styles
         characters, uses = sum(map(len, styles)), sum(map(len, styles.values()))
         if not budget.spend(3 * len(styles) + characters // CHARACTERS_PER_ITEM + uses):
             return []
         parsed = zip(map(declarations.parse, styles), styles.values(), strict=True)
-        return [(declared, ids) for declared, ids in parsed if declared is not NOTHING]
+        return [(EVERY, declared, ids) for declared, ids in parsed if declared is not NOTHING]
 
 
 @lru_cache(CACHE_ENTRIES)

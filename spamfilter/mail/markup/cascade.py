@@ -1,20 +1,18 @@
 """Work out which declarations apply to each element, on each screen."""
 
-from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from selectolax.lexbor import LexborNode
 
 from spamfilter.mail.markup import looks, screens
 from spamfilter.mail.markup.attributes import Attributes
 from spamfilter.mail.markup.budget import Budget
-from spamfilter.mail.markup.declarations import NOTHING, Declarations, overlay
+from spamfilter.mail.markup.declarations import NOTHING, Declarations, Match, overlay
 from spamfilter.mail.markup.looks import Look
 from spamfilter.mail.markup.parsing import Piece
-from spamfilter.mail.markup.selectors import Matcher
-from spamfilter.mail.markup.sheets import Rule
 
-_Match = tuple[screens.Screens, Declarations, list[int]]
-"""The screens on which declarations apply, the declarations, and the ids of their elements."""
+if TYPE_CHECKING:
+    from spamfilter.mail.markup.sheets import Sheets
 
 
 class Cascade:
@@ -23,13 +21,13 @@ class Cascade:
     If the budget runs out, no style is kept: one that was not read might have revealed text.
     """
 
-    def __init__(self, piece: Piece, rules: list[Rule], budget: Budget) -> None:
+    def __init__(self, piece: Piece, sheets: "Sheets | None", budget: Budget) -> None:
         self._piece, self._budget = piece, budget
         attributes = Attributes(piece.tree)
-        self._matches: list[_Match] = [
-            *[(screens.EVERY, *use) for use in attributes.old_styles(budget)],
-            *(_of_rules(rules, piece, attributes, budget) if rules else ()),
-            *[(screens.EVERY, *use) for use in attributes.inline_styles(budget)],
+        self._matches: list[Match] = [
+            *attributes.old_styles(budget),
+            *(sheets.match(piece, attributes) if sheets else ()),
+            *attributes.inline_styles(budget),
         ]
         """From the weakest to the strongest."""
         if not budget.spend(0):
@@ -76,20 +74,3 @@ class Cascade:
             look = looks.inherit(look, node.tag, declared.get(node.mem_id, NOTHING))
             known[node.mem_id] = look
         return look
-
-
-def _of_rules(
-    rules: list[Rule], piece: Piece, attributes: Attributes, budget: Budget
-) -> list[_Match]:
-    """Match rules, and sort them by layer and specificity."""
-    if not budget.spend(sum([2 + len(rule.selectors) for rule in rules]) // 4):
-        return []
-    matcher = Matcher(piece, attributes.elements, attributes.marks(), budget)
-    ranked = []
-    for rule in rules:
-        for selector, elements in matcher.match(rule.selectors):
-            if elements and budget.spend(len(elements)):
-                ids = [element.mem_id for element in elements]
-                match = rule.screens & selector.screens, rule.declarations, ids
-                ranked.append(((not rule.is_layered, selector.specificity), match))
-    return [match for _, match in sorted(ranked, key=itemgetter(0))]  # ties keep the sheet's order

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from spamfilter.mail.markup.budget import CACHE_ENTRIES, cached
+from spamfilter.mail.markup.screens import Screens
 
 UNKNOWN = "?"
 """Stands for a value that we cannot tell, which never hides text."""
@@ -57,6 +58,9 @@ class Declarations:
 
 
 NOTHING = Declarations({}, {})
+
+Match = tuple[Screens, Declarations, list[int]]
+"""The screens on which declarations apply, the declarations, and the ids of their elements."""
 
 
 @cached(max_characters=1_000)

@@ -1,6 +1,5 @@
 """Read an HTML part as a mail reader shows it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby, islice
@@ -9,8 +8,8 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborNode
 
-from spamfilter.mail.invisible import IGNORABLE
-from spamfilter.mail.markup import parsing, sheets
+from spamfilter.mail.invisible import INK
+from spamfilter.mail.markup import parsing
 from spamfilter.mail.markup.boxes import BLOCKS
 from spamfilter.mail.markup.budget import Budget
 from spamfilter.mail.markup.cascade import Cascade
@@ -26,7 +25,6 @@ _MAX_LAYOUT_TAG_CHARACTERS, _MAX_LAYOUT_VALUE_CHARACTERS = 13, 200
 _OPENING_CHARACTERS = 3_000
 _MAX_KEPT_ELEMENTS = 2 * MAX_LAYOUT_TAGS
 
-_INK = re.compile(rf"\S(?<!{IGNORABLE.pattern.removesuffix('+')})")
 _ORIGINAL_TAGS = {renamed: tag for tag, renamed in parsing.RENAMED_TAGS.items()}
 _SKIPPED = frozenset({*parsing.NEVER_TEXT, "-comment", ""})
 _LINKS = frozenset({"a", parsing.RENAMED_TAGS["a"]})
@@ -59,16 +57,19 @@ class Page(NamedTuple):
 def render(source: str, budget: Budget) -> Page:
     """Read a document. Past the budget, all text counts as visible."""
     reader = _Reader()
-    rules: list[sheets.Rule] = []
+    sheets = None
     bases: list[str] = []
     for piece in parsing.pieces(source, budget):
         if isinstance(piece, str):
             reader.texts.append(piece)
             continue
-        for css, media in piece.sheets:
-            rules += sheets.rules(css, media, budget)
+        if piece.sheets:
+            from spamfilter.mail.markup.sheets import Sheets  # noqa: PLC0415 - slow to load
+
+            sheets = sheets or Sheets(budget)
+            sheets.add(piece)
         bases += [e.attrs.sget("href") for e in piece.tree.tags("base") if "href" in e.attrs]
-        reader.walk(piece.tree.root, Cascade(piece, rules, budget))
+        reader.walk(piece.tree.root, Cascade(piece, sheets, budget))
         del reader.elements[_MAX_KEPT_ELEMENTS:]  # each keeps its whole tree in memory
     base = bases[0] if bases else ""
     links = list(_resolve(reader.links, base, budget))
@@ -86,7 +87,7 @@ def render(source: str, budget: Budget) -> Page:
         labels=labels[:MAX_LABELS],
         images=list(_resolve(reader.images, base, budget)),
         layout=_layout(reader.elements, source[:_OPENING_CHARACTERS].lower()),
-        hidden_characters=_INK.subn("", "".join(reader.hidden), MAX_HIDDEN_CHARACTERS)[1],
+        hidden_characters=INK.subn("", "".join(reader.hidden), MAX_HIDDEN_CHARACTERS)[1],
     )
 
 

@@ -2,7 +2,7 @@
 
 A selector such as `div.note > p` is a chain of compounds (`div.note`, `p`), joined by combinators.
 lexbor matches each compound. The combinators are followed here, in linear time, because lexbor
-backtracks: `u div div div div div` takes it minutes on 200 nested elements.
+backtracks: `u div div div div div` takes it many seconds on 200 nested elements.
 """
 
 import re
@@ -14,7 +14,6 @@ from selectolax.lexbor import LexborNode, SelectolaxError
 
 from spamfilter.mail.markup import screens
 from spamfilter.mail.markup.budget import Budget, cached
-from spamfilter.mail.markup.declarations import OPAQUE
 from spamfilter.mail.markup.parsing import RENAMED_TAGS, Piece
 
 _ID, _CLASS, _TAG = 1 << 40, 1 << 20, 1
@@ -23,10 +22,10 @@ _NANOSECONDS_PER_ITEM, _NANOSECONDS_PER_NODE = 4_000, 40
 
 _TOKEN = re.compile(
     r"\s*+[>+~,]\s*+|\s*+\)|\s++"
-    rf"|\[(?>{OPAQUE}|[^\]])*+\]?"
-    r"|:(?:lang|dir)\([^)]*+\)"
+    r"""|\[(?>[^][("'/\\]++|"(?>[^"\\\n\f]|\\.)*+"|'(?>[^'\\\n\f]|\\.)*+'|\\.)*+\]"""
+    r"|:(?:lang|dir)\([^()]*+\)"
     r"|:nth-[\w-]++\((?>odd|even|[-+\dn\s])*+(?:of\s++)?"
-    r"|(?:[.#]|::?)?(?>[\w\x80-\U0010ffff-]++|\\[\da-f]{1,6}\s?|\\.)++(?:\(\s*+)?|.",
+    r"|(?:[.#]|::?)?(?>[\w-]++|[^\0-\x7f]|\\[\da-f]{1,6}\s?|\\.)++(?:\(\s*+)?|.",
     re.IGNORECASE | re.ASCII | re.DOTALL,
 )
 _NOT_AT_FIRST_SIGHT = re.compile(
@@ -39,6 +38,10 @@ _UNDECIDED = re.compile(
     re.DOTALL,
 )
 """Pseudo-classes that browsers have, but that lexbor lacks or gets wrong."""
+_MALFORMED = re.compile(
+    r"""["'/\\[]|:.*\\.*|(?!\[|:(?:is|not|where|has|nth-[a-z-]+)\().*[^\\]\(.*""", re.DOTALL
+)
+"""Tokens after which lexbor might cut a selector otherwise, and so do work that was not counted."""
 _SEARCH = re.compile(r" |~|:has|:nth-|:[a-z]+-of-type")
 """Starts a token for which lexbor looks through other elements."""
 
@@ -126,11 +129,14 @@ def _selector(chain: list[tuple[str, list[str]]]) -> Selector:
 
 
 def _for_lexbor(token: str, name: str) -> str:
-    if name[0] != ":":
-        return f":is({name},{RENAMED_TAGS[name]})" if name in RENAMED_TAGS else token
+    """Return the text that stands for a token in a query. The name is the token in lower case."""
+    if name in RENAMED_TAGS:
+        return f":is({name},{RENAMED_TAGS[name]})"
     if _NOT_AT_FIRST_SIGHT.fullmatch(name):
         return ":not(*)"
-    return ":is(*)" if _UNDECIDED.fullmatch(name) else token
+    if _UNDECIDED.fullmatch(name):
+        return ":is(*)"
+    return "!" if _MALFORMED.fullmatch(name) else token
 
 
 def _specificity(names: list[str]) -> int:
@@ -182,7 +188,7 @@ class Matcher:
 
     def _find(self, compound: Compound) -> list[LexborNode]:
         if compound.query not in self._found:
-            # Thirty nested loops exceed the budget on any tree.
+            # Thirty nested loops exceed the budget on any tree, so more need not be counted.
             visits = self._nodes * (2 + self._nodes // 4) ** min(compound.searches, 30)
             nanoseconds = (
                 compound.tests * visits * (_NANOSECONDS_PER_NODE + self._characters // self._nodes)
@@ -203,12 +209,10 @@ def _related(elements: list[LexborNode], combinator: str) -> set[int]:
             nodes = islice(_later_siblings(element), 1)
         elif element.mem_id in related:
             continue  # an earlier element leads to all that this one does
+        elif combinator == "~":
+            nodes = _later_siblings(element)
         else:
-            nodes = (
-                islice(element.traverse(), 1, None)
-                if combinator == " "
-                else _later_siblings(element)
-            )
+            nodes = islice(element.traverse(), 1, None)
         related.update([node.mem_id for node in nodes])
     return related
 
