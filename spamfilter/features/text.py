@@ -57,6 +57,13 @@ def _closing(text: str, max_words: int, max_characters: int) -> str:
 def words_only(text: str) -> bytes:
     """Fold case and blank out punctuation. Lines stay lines."""
     if not text.isascii():
+        # Most such texts hold a few curly quotes, so each step first looks at what is not ASCII.
+        rare = without_plain_ascii(text)
+        for mark in set(_WIDE_PUNCTUATION.findall(rare)):
+            text = text.replace(mark, " ")
         # Stray bytes may have been spaces or quotation marks, so they are words of their own.
-        text = " ".join(_STRAY_RUN.split(_WIDE_PUNCTUATION.sub(" ", text))).casefold()
+        if _STRAY_RUN.search(rare):
+            text = " ".join(_STRAY_RUN.split(text))
+        if rare.casefold() != rare:
+            text = text.casefold()
     return text.encode().translate(_WORD_BYTES)
