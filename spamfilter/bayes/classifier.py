@@ -2,6 +2,7 @@
 
 The user's counts are trusted as far as both classes have been taught, and the starter has the rest.
 So teaching one class alone changes no score here; `model.judge` gives such messages their label.
+The starter also advises the user's score on features that the counts hardly know yet.
 """
 
 from collections.abc import Callable, Mapping
@@ -24,7 +25,7 @@ from spamfilter.bayes.counts import (
 )
 from spamfilter.bayes.relations import relation_scores
 from spamfilter.bayes.sources import Sources
-from spamfilter.bayes.starter import Starter
+from spamfilter.bayes.starter import Starter, advice
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features, split_relations
 
@@ -73,15 +74,18 @@ class Classifier:
         """Score a message."""
         text, all_rows = split_relations(features)[0], self.counts.rows(features)
         rows = all_rows[: len(text)]
-        score = score_of(evidence_of(rows)) + sum(relation_scores(all_rows[len(text) :]))
-        line = calibration_for(self.messages, score)
-        own, share, by_starter = line.log_odds(score), 1.0, 0.0
+        share, by_starter, advised = 1.0, 0.0, 0.0
         if self.starter is not None:
-            share = trust(self.messages)
-            by_starter = (1 - share) * self.starter.log_odds(features)
+            share, terms = trust(self.messages), self.starter.terms(features)
+            by_starter = (1 - share) * (tuning.STARTER_INTERCEPT + float(terms.sum()))
+            advised = float(advice(terms, all_rows, self.messages).sum())
+        by_relations = sum(relation_scores(all_rows[len(text) :], self.messages))
+        score = score_of(evidence_of(rows)) + by_relations + advised
+        line = calibration_for(self.messages, score)
+        own = line.log_odds(score)
         if not line.slope or own <= tuning.HELD_LOG_ODDS:
             return Assessment(share * own + by_starter)
-        margins = self._margins(text, rows)
+        margins = self._margins(text, rows, advised)
 
         def guarded(*more_margins: float) -> float:
             return share * min(own, guard.ceiling(min(*margins, *more_margins))) + by_starter
@@ -97,24 +101,31 @@ class Classifier:
         """Return the terms of the assessed log-odds."""
         text, all_rows = split_relations(features)[0], self.counts.rows(features)
         rows = all_rows[: len(text)]
-        scores = np.append(
-            score_scale(len(text)) * evidence_of(rows), relation_scores(all_rows[len(text) :])
-        )
-        slope, prior = line = calibration_for(self.messages, score := float(scores.sum()))
-        evidence, beliefs = slope * scores, (all_rows + SMOOTHING) / UNIT
-        margin, reason = guard.worst(self._margins(text, rows))
-        lowered = min(guard.ceiling(margin) - line.log_odds(score), 0) if slope else 0
+        share, terms, starter_rows = 1.0, np.zeros(len(features)), all_rows
         if self.starter is not None:
-            share, starter = trust(self.messages), self.starter.breakdown(features)
-            prior = share * prior + (1 - share) * starter.prior
-            own, shipped = share * evidence, (1 - share) * starter.evidence
-            # A feature is shown with the counts of the model that says more about it.
-            beliefs = np.where((abs(own) > abs(shipped))[:, None], beliefs, starter.beliefs)
-            evidence = own + shipped
-            return Breakdown(prior, evidence, beliefs, {reason: share * lowered}, 1 - share)
-        return Breakdown(prior, evidence, beliefs, {reason: lowered})
+            share, terms = trust(self.messages), self.starter.terms(features)
+            starter_rows = self.starter.rows(features)
+        advised = advice(terms, all_rows, self.messages)
+        scores = np.append(
+            score_scale(len(text)) * evidence_of(rows),
+            relation_scores(all_rows[len(text) :], self.messages),
+        )
+        score = float(scores.sum() + advised.sum())
+        slope, prior = line = calibration_for(self.messages, score)
+        margin, reason = guard.worst(self._margins(text, rows, float(advised.sum())))
+        lowered = min(guard.ceiling(margin) - line.log_odds(score), 0) if slope else 0
+        own, shipped = share * slope * scores, share * slope * advised + (1 - share) * terms
+        # A feature is shown with the counts of the model that says more about it.
+        shown_rows = np.where((abs(own) >= abs(shipped))[:, None], all_rows, starter_rows)
+        return Breakdown(
+            share * prior + (1 - share) * tuning.STARTER_INTERCEPT,
+            own + shipped,
+            (shown_rows + SMOOTHING) / UNIT,
+            {reason: share * lowered},
+            1 - share,
+        )
 
-    def _margins(self, features: Features, rows: Table) -> list[float]:
+    def _margins(self, features: Features, rows: Table, advised: float) -> list[float]:
         """Return how far a message is above the bar in each of the guard's checks."""
         scores = guard.check_scores(features, rows, self.reference)
-        return [score - bar for score, bar in zip(scores, self.bars, strict=True)]
+        return [score + advised - bar for score, bar in zip(scores, self.bars, strict=True)]

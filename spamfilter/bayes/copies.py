@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from spamfilter.bayes import tuning
 from spamfilter.features import provenance
 from spamfilter.features.hashing import HASH_BITS
-from spamfilter.features.tokenizer import Features, lead, sender, split_relations, wording
+from spamfilter.features.tokenizer import Features, lead, said, sender, split_relations, wording
 
 # Sketches are stored, so these three belong to the format and are not open to tuning.
 BUCKETS = 96
@@ -45,12 +45,12 @@ def sketch(features: Features) -> bytes:
 
 def _wording_signature(features: Features) -> _Signature:
     """Summarise what a message says or, if that is too little, all of it."""
-    said = wording(features)
-    if len(said) < MIN_WORDING_FEATURES:
+    words = wording(features)
+    if len(words) < MIN_WORDING_FEATURES:
         features = split_relations(features)[0]  # as in the sketches of an earlier release
         scrambler = _checksum(features) if len(features) < MIN_FEATURES else 0
-        said = np.sort((features ^ scrambler) & (_HASH_RANGE - 1))
-    return _signature(said)
+        words = np.sort((features ^ scrambler) & (_HASH_RANGE - 1))
+    return _signature(words)
 
 
 def _signature(family: Features) -> _Signature:
@@ -103,7 +103,7 @@ class Probe:
 
     def is_copy_of(self, taught: Features, *, has_same_sender: bool) -> bool:
         """Tell a copy of a taught message from an imitation, or from what that one imitates."""
-        own, other = (np.concatenate((lead(f), wording(f))) for f in (self._features, taught))
+        own, other = said(self._features), said(taught)
         shared = len(np.intersect1d(own, other, assume_unique=True))
         enough = tuning.COPY_SIMILARITY if has_same_sender else tuning.STRANGERS_COPY_SIMILARITY
         return (

@@ -8,13 +8,15 @@ smaller of the two totals that came with relations: until both classes have some
 """
 
 import math
+from collections.abc import Mapping
 
 from spamfilter.bayes import tuning
 from spamfilter.bayes.counts import UNIT, Table
+from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import TALLIES
 
 
-def relation_scores(rows: Table) -> list[float]:
+def relation_scores(rows: Table, messages: Mapping[Label, int]) -> list[float]:
     """Return the score that each of a message's tallies and relations adds, given their counts."""
     # So few numbers are quicker without NumPy.
     hams, spams = rows.T.tolist()
@@ -22,8 +24,8 @@ def relation_scores(rows: Table) -> list[float]:
     if min(all_ham, all_spam) <= 0:
         return [0.0] * len(rows)
     prior = tuning.RELATION_SMOOTHING_MESSAGES * UNIT / min(all_ham, all_spam)
+    scale = tuning.RELATION_SCALE / (1 + sum(messages.values()) / tuning.RELATION_HALVING_MESSAGES)
     return [0.0] * TALLIES + [
-        tuning.RELATION_SCALE
-        * math.log((min(spam / all_spam, 1) + prior) / (min(ham / all_ham, 1) + prior))
+        scale * math.log((min(spam / all_spam, 1) + prior) / (min(ham / all_ham, 1) + prior))
         for ham, spam in zip(hams[TALLIES:], spams[TALLIES:], strict=True)
     ]

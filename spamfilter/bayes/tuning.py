@@ -20,8 +20,10 @@ LENGTH_POWER = 0.6
 """The scale falls with length to this power, or long messages would get all the extreme scores."""
 EXTRA_FEATURES = 20
 """Added to the length, so that a very short message is not judged as firmly as a long one."""
-RELATION_SCALE, RELATION_SMOOTHING_MESSAGES = 0.15, 0.3
-"""The same two for relations, at any length. A greater scale helps small models and hurts large."""
+RELATION_SCALE, RELATION_SMOOTHING_MESSAGES = 0.25, 0.3
+"""The scale and the smoothing for relations, in a message of any length."""
+RELATION_HALVING_MESSAGES = 600
+"""That scale is halved in a model of this size. A large model's words know more than relations."""
 
 # From a score to log-odds, and to a verdict
 
@@ -44,14 +46,25 @@ HAM_CUTOFF = 0.2
 RULED_LOG_ODDS = 100.0
 """For a listed sender and for GTUBE: about the points that SpamAssassin gives a listed sender."""
 TRUSTED_MESSAGES = 20
-"""With this many of each class, the user's own counts rank mail well enough to decide alone."""
+"""With this many of each class, the user's own counts rank mail well enough to lead the starter."""
 
 # The starter model
 
-STARTER_SLOPE, STARTER_INTERCEPT = 0.03, -0.5
-"""Log-odds for each unit of evidence, and without any. Low, as today's ham resembles old spam."""
-STARTER_LENGTH_POWER = 0.75
-"""Above `LENGTH_POWER`, so that a long newsletter does not become spam by its length."""
+STARTER_SLOPE, STARTER_EXTRA_WORDS = 57.0, 300
+"""Log-odds for each unit of the mean evidence of a message's words and pairs, to which this many
+neutral ones are added. Neither a long newsletter nor a one-line note is then judged firmly."""
+STARTER_RELATION_SLOPE, STARTER_MAX_RELATION_LOG_ODDS = 0.45, 3.6
+"""Log-odds for each unit of the relations' evidence, and the limit of their sum, which is too
+little for a spam verdict unless the words agree."""
+STARTER_INTERCEPT = -0.7
+"""Log-odds without evidence. No present-day ham is lost by a starter built without its source."""
+ADVICE_SCALE = 0.35
+"""The score that a unit of the starter's log-odds adds to the user's own. It nearly halves the spam
+that a model of some hundred messages misses. More would lose ham."""
+ADVICE_HALVING_MESSAGES = 1.0
+"""A feature's advice is halved when the user's counts for it reach this, so that lessons win."""
+ADVISED_MESSAGES = 500
+"""Of each class. Advice falls to nothing here, as it then gains too little for its time."""
 
 # Weighing a message
 

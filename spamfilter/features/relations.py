@@ -91,8 +91,10 @@ def _place(domains: set[str], own: str, linked: set[str] | None = None) -> str:
 def _links(message: Message, hosts: list[str], own: str) -> Iterator[str]:
     if any(map(is_numeric, hosts)):
         yield "link-to-ip-address"
-    if rented := sum(map(is_rented, hosts)):
-        yield "links-all-rented" if rented == len(hosts) else "link-to-rented-host"
+    if any(map(is_rented, hosts)):
+        yield "link-to-rented-host"
+    if all(is_rented(host) or is_numeric(host) for host in hosts):
+        yield "links-to-nobodys-domain"
     if message.links:
         targets = len({link.partition("#")[0] for link in message.links[:MAX_COMPARED]})
         yield "links-to-one-page" if targets == 1 else "links-to-several-pages"

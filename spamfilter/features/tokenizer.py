@@ -182,6 +182,11 @@ def wording(features: Features) -> Features:
     return features[features.searchsorted(_FIRST_WORDING) : features.searchsorted(_FIRST_RELATION)]
 
 
+def said(features: Features) -> Features:
+    """Select the lead and the wording together. They stand just before the relations."""
+    return features[features.searchsorted(_FIRST_LEAD) : features.searchsorted(_FIRST_RELATION)]
+
+
 def lead(features: Features) -> Features:
     """Select the words and word pairs of the subject and of the body's opening."""
     return features[features.searchsorted(_FIRST_LEAD) : features.searchsorted(_FIRST_WORDING)]

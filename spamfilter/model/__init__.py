@@ -25,7 +25,7 @@ A user's lessons take the same way into a *layer* (`users`): counts that are add
 A verdict is reached in this order, and only the first two steps are needed for most mail:
 
 1. **Score** the features by the counts, and calibrate the score to log-odds. While little has been
-   taught, the shipped starter has a share (`bayes.classifier`).
+   taught, the shipped starter has a share, and later it advises (`bayes.classifier`).
 2. **Guard** (`bayes.guard`). Counts know only the kinds of mail that they were taught. So a message
    is spam only if it still scores like the taught spam when legitimate mail in general has a say.
 3. **Look past padding** (`padding`). A pitch that ordinary words were added to is scored alone.

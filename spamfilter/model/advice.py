@@ -36,7 +36,7 @@ def on_classes(site: State, own: State, user: str) -> Advice:
         return
     for label in Label:
         if counted[label] < needed:
-            problem = f"Learned mail decides alone from {needed} {label}, and has {counted[label]}"
+            problem = f"Learned mail takes over at {needed} {label}, and has {counted[label]}"
         elif any(layer.values()) and layer[label] < needed:
             problem = (
                 f"Until your layer has {needed} {label}, it calls mail spam only if that is like "

@@ -11,6 +11,7 @@ from spamfilter.bayes import tuning
 from spamfilter.bayes.classifier import Classifier, Scorer, trust
 from spamfilter.bayes.counts import Counts
 from spamfilter.bayes.guard import USUAL_BARS, Bars
+from spamfilter.bayes.starter import advice_scale
 from spamfilter.bayes.verdict import Label
 from spamfilter.model import correspondents, weighing
 from spamfilter.model.judge import Judge
@@ -87,7 +88,7 @@ class SiteModel:
                 self._state.weighed,
                 load_reference(),
                 bars,
-                load_starter() if young and self._starter else None,
+                load_starter() if self._starter and advice_scale(self._state.weighed) else None,
             )
         return self._lend(self._classifier)
 

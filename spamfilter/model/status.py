@@ -52,7 +52,7 @@ class Status(NamedTuple):
 
     @property
     def is_trained(self) -> bool:
-        """Learned mail decides alone."""
+        """Learned mail decides, and the starter at most advises."""
         return self.own_share == 1
 
     def replaces(self, earlier: "Status") -> bool:

@@ -25,14 +25,15 @@ def load_reference() -> Reference:
 
 @cache
 def load_starter(path: Path = _FOLDER / "starter.npy") -> Starter:
-    """Read a starter model: three rows of 32-bit numbers, for hashes, ham and spam counts."""
+    """Read a starter model: 32-bit hashes, and then a (ham, spam) row for each."""
     stored = _map(path)
-    return Starter(stored[0], stored[1:].T.astype(np.int32, order="C"))
+    count = len(stored) // 3
+    return Starter(stored[:count], stored[count:].view("<i4").reshape(count, 2))
 
 
 def save_starter(path: Path, starter: Starter) -> None:
     """Write a starter model."""
-    np.save(path, np.vstack((starter.features, starter.rows.T)).astype("<u4", order="C"))
+    np.save(path, np.append(starter.features, starter.table).astype("<u4"))
 
 
 def _map(path: Path) -> NDArray[Any]:

@@ -142,22 +142,3 @@ def test_a_correction_of_the_surest_verdict_sticks_through_a_refit(model, label)
         teach(model, ham=more)
         assert model.classify(raw).verdict == label
         assert model.classify(near_copy(raw)).verdict in (label, "unsure")
-
-
-def test_the_starter_spares_present_day_mail_and_knows_classic_spam(location):
-    with Filter(location) as model:
-        assert called_spam(model, PRESENT_DAY_HAM) == 0
-        assert model.classify((DATA / "spam/pharmacy.eml").read_bytes()).verdict == "spam"
-    assert not location.exists()
-
-
-def test_the_starter_reads_only_the_body(location):
-    with Filter(location) as model:
-        loud = model.classify(b"From: pills@pharmacy.example\nSubject: cheap viagra\n\nHello")
-        assert loud == model.classify(b"Subject: lunch\n\nHello")
-
-
-def test_the_users_own_mail_soon_outweighs_the_starter(location):
-    with Filter(location) as model, Filter(location, starter=False) as alone:
-        teach(model, ham=HAM[:20], spam=SPAM[:20])
-        assert results(model, PRESENT_DAY_HAM) == results(alone, PRESENT_DAY_HAM)

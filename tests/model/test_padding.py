@@ -30,7 +30,7 @@ NOTE, LONG_NOTE = body(mails("ham", 6, first=900)), body(mails("ham", 18, first=
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    with Filter(tmp_path_factory.mktemp("model")) as model:
+    with Filter(tmp_path_factory.mktemp("model"), starter=False) as model:
         teach(model, ham=HAM, spam=SPAM)
         yield model
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import assert_counts_equal_ledger, spamfilter
+from support import assert_counts_equal_ledger, mails, spamfilter, teach
 
 from spamfilter import Filter
 from spamfilter.bayes.tuning import SLOPE
@@ -44,7 +44,8 @@ def mail(group):
 
 def test_it_is_whole_and_gives_its_verdicts(stored):
     assert_counts_equal_ledger(stored)
-    with Filter(stored) as model:
+    # The verdicts were given by a release whose starter had no say in a model of this size.
+    with Filter(stored, starter=False) as model:
         assert model.status().messages == {"ham": 24, "spam": 24}
         assert sum(model.status().pruned.values()) == 1
         for user, said in json.loads(Path("verdicts.json").read_text()).items():
@@ -57,6 +58,15 @@ def test_it_is_whole_and_gives_its_verdicts(stored):
                     assert result.log_odds == pytest.approx(log_odds * SLOPE / FORMAT_1_SLOPE)
                 else:  # the guard may hold it back
                     assert result.verdict in (verdict, "unsure")
+
+
+def test_a_run_of_reports_makes_no_relation_a_sign_of_spam(location):
+    with Filter(location, starter=False) as model:
+        teach(model, spam=mails("spam", 30, first=900))
+        for raw in mail("ham")[:3]:
+            clues = model.explain(raw, 10_000).clues
+            assert clues
+            assert not [clue for clue in clues if clue.name.startswith("relation:")]
 
 
 def test_it_knows_its_mail_and_learns_more(stored):
