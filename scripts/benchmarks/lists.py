@@ -48,7 +48,7 @@ def command_seconds(*words: str | Path, stdin: bytes = b"") -> float:
 
 
 def worker_seconds(daemon: Daemon, raws: list[bytes], ask: Callable[[bytes, str], object]) -> float:
-    """Return the processor time that the daemon's worker takes for a message, users taking turns."""
+    """Return the worker's processor time for a message, with the users taking turns."""
     clock = Path(f"/proc/{daemon.children()[-1]}/schedstat")
     before = int(clock.read_text().split()[0])
     for number, raw in enumerate(raws):
@@ -90,7 +90,9 @@ def main() -> None:
             fill(site, raws)
         mail = folder(plain.root / "mail", raws)
         daemons = [
-            stack.enter_context(Daemon(host, "--workers", 1, "--milter", f"unix:{host.root}/milter"))
+            stack.enter_context(
+                Daemon(host, "--workers", 1, "--milter", f"unix:{host.root}/milter")
+            )
             for host in (plain, listed)
         ]
         times: dict[str, tuple[list[float], ...]] = defaultdict(lambda: ([], []))

@@ -13,6 +13,7 @@ from spamfilter.mail.header import UTF_16_MARKS
 from spamfilter.mailboxes.reader import STDIN
 from spamfilter.mailboxes.tree import unreadable
 
+_SHOWN_CHARACTERS = 80
 _DIRECTIVES = {
     Rule.ALLOW: ("welcomelist_from", "whitelist_from"),
     Rule.BLOCK: ("blocklist_from", "blacklist_from"),
@@ -25,7 +26,7 @@ _OTHER_SETTING = re.compile(
     r"|tflags|tryplugin|uri)(?:\s|$)"
 )
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_NAMED = re.compile(r'(?:"[^"]*+"\s*+|[^"<>@]*+)<([^<>]*+)>')
+_NAMED = re.compile(r'(?<![^,;>])\s*+(?:"[^"]*+"\s*+|[^"<>@]{0,200}+)<([^<>]*+)>')
 _WHOLE_DOMAIN = re.compile(r"^(?:\*@(?:\*\.)?|\*\.(?!.*@))")
 
 
@@ -55,7 +56,8 @@ def read(path: str, rule: Rule) -> list[str]:
             elif not (is_configuration and _OTHER_SETTING.match(line)):
                 entries |= dict.fromkeys(_entries_in(line))
         except BadEntryError as error:
-            raise BadEntryError(f"{name}, line {number}: {error}") from None
+            context = f" ({line[:_SHOWN_CHARACTERS]})" if rest else ""
+            raise BadEntryError(f"{name}, line {number}{context}: {error}") from None
     if left_out:
         kinds = ", ".join(f"{count:,} {directive}" for directive, count in left_out.items())
         warn(f"{name}: left out {kinds}; this list takes {' and '.join(_DIRECTIVES[rule])} lines")

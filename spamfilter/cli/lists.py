@@ -43,9 +43,12 @@ def edit_or_print(
         raise UsageError("there is nothing to remove; name an address or @domain after --remove")
     given = set(_entries(rule, words, files))
     with open_filter(settings) as model:
-        change, listed = (
-            (model.allow, model.allowed) if rule is Rule.ALLOW else (model.block, model.blocked)
+        change, listed, opposite = (
+            (model.allow, model.allowed, model.blocked)
+            if rule is Rule.ALLOW
+            else (model.block, model.blocked, model.allowed)
         )
+        moved = len(given.intersection(opposite())) if given and not remove else 0
         code = os.EX_OK if is_change else sync_or_warn(model)
         changed = change(given, remove=remove) if is_change else 0
         now = listed()
@@ -56,7 +59,8 @@ def edit_or_print(
     elif is_change:
         whose = f"{settings[USER]}'s" if settings[USER] else "The site's"
         verb, others = ("Removed", "not listed") if remove else ("Added", "listed already")
-        print(f"{verb} {changed:,}; {len(given) - changed:,} {others}.")
+        origin = f" ({moved:,} moved from the other list)" if moved else ""
+        print(f"{verb} {changed:,}{origin}; {len(given) - changed:,} {others}.")
         print(f"{printable(whose)} {rule.replace('-', ' ')} holds {len(now):,}.")
     elif now:
         print("\n".join(map(printable, now)))
@@ -65,7 +69,8 @@ def edit_or_print(
 
 def _entries(rule: Rule, words: list[str], files: list[str]) -> Iterator[str]:
     for word in words:
-        if word == STDIN or ("@" not in os.path.basename(word) and os.path.exists(word)):
+        is_path = word == STDIN or os.sep in word or os.path.exists(word)
+        if is_path and "@" not in os.path.basename(word):
             yield from entries.read(word, rule)
         else:
             yield checked_entry(entries.plain(word))

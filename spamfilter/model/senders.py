@@ -30,8 +30,8 @@ def checked(entry: str) -> str:
     remedy = "write an address, or @domain for a whole domain"
     if "*" in text or "?" in text:
         remedy = f"there are no wildcards, so {remedy}"
-    elif is_sound and "." in text and re.fullmatch(_ENTRY, f"@{text}"):
-        remedy = f"write @{text} for that domain"
+    elif is_sound and "." in text and re.fullmatch(_ENTRY, domain := f"@{text.lstrip('.')}"):
+        remedy = f"write {domain} for that domain"
     raise BadEntryError(f"{entry[:_SHOWN_CHARACTERS]!r} is no address or @domain; {remedy}")
 
 

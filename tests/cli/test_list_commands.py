@@ -36,6 +36,7 @@ def test_entries_are_added_printed_and_removed(store):  # noqa: ARG001
     assert spamfilter("filter", stdin=raw).stdout == (
         b"X-Spamfilter: ham; probability=0.000; log-odds=-100.00; decided-by=allow-list\n" + raw
     )
+    assert b"1 moved" in spamfilter("allow", "@example.org", "--user", "pat").stdout
     assert report("allow", "--remove", "@bank.example", "@other.example") == {
         "entries": ["ann@example.org"], "added": 0, "removed": 1, "unchanged": 1,
     }  # fmt: skip
@@ -43,7 +44,7 @@ def test_entries_are_added_printed_and_removed(store):  # noqa: ARG001
 
 def test_a_bad_entry_is_named_and_nothing_changes(location):
     write("list", b"ann@example.org\n\nwhitelist_from news*@example.org\n")
-    assert_one_line_error(spamfilter("allow", "list"), 65, "list, line 3: 'news*@example.org'")
+    assert_one_line_error(spamfilter("allow", "list"), 65, "line 3 (whitelist_from news*@")
     assert_one_line_error(spamfilter("block", "a@b.example", "b.example"), 65, "write @b.example")
     assert_one_line_error(spamfilter("block", "a@b.example", "--file", "missing"), 66, "missing")
     assert_one_line_error(spamfilter("block", "--remove"), 64, "nothing to remove")
@@ -56,9 +57,8 @@ def test_files_as_people_save_them(encoding, newline, capsys):
     def read(text, rule=Rule.ALLOW):
         return entries.read(str(write("list", text.replace("\n", newline).encode(encoding))), rule)
 
-    plain = (
-        'a@x.example, b@x.example;\n\n  "Doe, Zoë" <C@x.example>; Dan <d@x.example> # é\n@y.example'
-    )
+    plain = "a@x.example, Bo <b@x.example>;\n\n"
+    plain += '  "Doe, Zoë" <C@x.example>; Dan <d@x.example> # é\n@y.example'
     assert read(plain) == [*(f"{name}@x.example" for name in "abcd"), "@y.example"]
     assert read(LOCAL_CF) == [
         "ann@example.org",

@@ -48,6 +48,7 @@ def fate(daemon, raw, names):
         (FROM_EVE, "postmaster", "block-list"),
         (FROM_ANN, "alice", "allow-list"),
         (FROM_ANN, "alice+shop", "block-list"),
+        (b"Authentication-Results: mx; dmarc=fail\n" + FROM_EVE, "alice", "rejected"),
         (TEST_MAIL, "alice", "rejected"),
     ],
 )

@@ -130,3 +130,18 @@ def test_a_role_that_cannot_add_the_column_learns_all_but_sent_mail(url, from_an
         teach_sent(guest)
         assert is_spared(other, from_ann)
         other.verify()
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_lists_and_votes_need_no_new_rights_and_old_lessons_vote(location, request, is_shared):
+    where = location
+    if is_shared:
+        where = as_role(request.getfixturevalue("url"), "SELECT, INSERT, UPDATE, DELETE")
+    with Filter(where, promote_after=2) as model:
+        assert (model.allowed(), [user.name for user in model.users()]) == ([], ["reader"])
+        model.block(["@friend.example"])
+        model.for_user("other").learn(min(Path("mail/reported").iterdir()).read_bytes(), "spam")
+    with Filter(where, copies="other") as model:
+        assert (model.status().format_version, model.blocked()) == (2, ["@friend.example"])
+        assert model.status().messages == {"ham": 24, "spam": 25}
+        model.verify()
