@@ -29,7 +29,7 @@ class Pitch(NamedTuple):
 
 def find_pitch(scorer: Scorer, reading: Reading, raw: bytes, log_odds: float) -> Pitch | None:
     """Return the strongest pitch of a message that as a whole has these log-odds, if it has one."""
-    if log_odds >= tuning.UNPADDED_LOG_ODDS or not _may_be_padded(scorer.counts, reading):
+    if log_odds >= tuning.UNPADDED_LOG_ODDS or not _may_have_pitch(scorer.counts, reading):
         return None
     pitches = [
         Pitch(assessed, toll)
@@ -45,12 +45,10 @@ def _evidence(counts: Counts, reading: Reading) -> NDArray[np.float64]:
     return np.asarray(counts.evidence(reading.body()).reshape(2, -1).sum(axis=0))
 
 
-def _may_be_padded(counts: Counts, reading: Reading) -> bool:
+def _may_have_pitch(counts: Counts, reading: Reading) -> bool:
     """Rule out nearly all mail, without parsing it again."""
     evidence = _evidence(counts, reading)
-    longest = len(evidence) - tuning.MIN_PADDING_WORDS
-    found = (find(evidence) for find in (passages.opening, passages.strongest) if longest > 0)
-    return any(words and words.stop - words.start <= longest for words in found)
+    return bool(passages.opening(evidence) or passages.strongest(evidence))
 
 
 def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[Features, float]]:
@@ -65,15 +63,17 @@ def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[
     # After a note of usual length under an innocent header, a pitch may be an advertisement.
     has_spams_header = counts.score(parts(reading.features)[0]) >= tuning.SPAM_HEADER_SCORE
     earliest = 0 if has_spams_header else tuning.LONG_PADDING_WORDS
-    bare = replace(message, html="")  # the body's layout says nothing of an attached text
-    searches = [
-        (message, own, passages.opening, 0, tuning.OPENING_TOLL),
-        (message, excerpts.above_footer(own), passages.strongest, earliest, tuning.LATER_TOLL),
-        *((bare, aside, passages.opening, 0, tuning.LATER_TOLL) for aside in message.asides),
-    ]
-    for around, text, find, first_word, toll in searches:
+    longest = len(reading.body()) // 2 - tuning.MIN_PADDING_WORDS
+    for text, find, first_word, toll in (
+        (own, passages.opening, 0, tuning.OPENING_TOLL),
+        (excerpts.above_footer(own), passages.strongest, earliest, tuning.LATER_TOLL),
+    ):
         if len(text) > first_word:
-            excerpt = excerpts.Excerpt(around, text)
+            excerpt = excerpts.Excerpt(message, text)
             words = find(_evidence(counts, excerpt.reading))
-            if words and words.start >= first_word:
+            if words and words.start >= first_word and words.stop - words.start <= longest:
                 yield excerpt.features_of(words), toll
+    for aside in message.asides:
+        excerpt = excerpts.Excerpt(replace(message, html=""), aside)  # that layout is the body's
+        if words := passages.opening(_evidence(counts, excerpt.reading)):
+            yield excerpt.features_of(words), tuning.LATER_TOLL
