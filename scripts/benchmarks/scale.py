@@ -41,6 +41,8 @@ PROGRAMS = Path(sys.executable).parent
 MANY, SMALL_MODEL, MBOX_BYTES, ATTACHMENT_BYTES = 100_000, 500, 2_000_000_000, 20_000_000
 RUNS = 5
 """Of each job on one message. A job on many runs once."""
+USERS, RECIPIENTS, CALLS = 1_000, 5, 300
+"""Users with a layer, the recipients of a sent message, and the calls that a mean is taken of."""
 
 Costs = dict[str, tuple[Cost, Cost | None]]
 """Ours for each job, and bogofilter's if it has that job."""
@@ -207,6 +209,20 @@ class Benchmark:
                     rows.append((f"{len(mail):,} {name}", *(f"{r:,.0f}" for r in rates.values())))
         print_table(("Messages/s", *rates), *rows)
 
+    def people(self) -> None:
+        """Time single calls of the Python API, before and after many correspondents and users."""
+        users, sent = self._scaled(USERS), self._scaled(MANY // RECIPIENTS)
+        with Filter(self._scratch / "people") as model:
+            model.learn_many((None, Lesson(raw, label)) for label, raw in self._corpus)
+            before = _call_times(model, self._ordinary, "early")
+            model.learn_many((None, _sent(number)) for number in range(sent))
+            for number, (label, raw) in enumerate(islice(self._ordinary, users)):
+                model.for_user(f"user{number}").learn(raw, label)
+            after = _call_times(model, self._ordinary, "late")
+        crowded = f"With {sent * RECIPIENTS:,} correspondents and {users:,} users"
+        rows = [(job, before[job], after[job]) for job in before]
+        print_table(("Mean of one call", "On the corpus", crowded), *rows)
+
     def imap(self) -> None:
         """Train from Dovecot on loopback, and then judge new mail there."""
 
@@ -292,6 +308,29 @@ def _on_one_message(site: Site, new: tuple[Label, bytes], surprise: tuple[Label,
             site.peer(["-S" if wrong is Label.SPAM else "-N"], stdin=surprise[1]),
         ),
     }
+
+
+def _sent(number: int) -> Lesson:
+    to = ", ".join(f"friend{number}.{each}@example.net" for each in range(RECIPIENTS))
+    head = f"From: me@example.org\nTo: {to}\nMessage-ID: <{number}@example.org>\n"
+    return Lesson(f"{head}\nSee you in room {number}.\n".encode(), Label.HAM, sent=True)
+
+
+def _call_times(model: Filter, stream: Stream, user: str) -> dict[str, str]:
+    users = (model.for_user(f"{user}{number}") for number in range(2 * CALLS))
+    jobs: dict[str, Callable[[Label, bytes], object]] = {
+        "`classify`": lambda _, raw: model.classify(raw),
+        "`learn`": lambda label, raw: model.learn(raw, label),
+        "A user's first lesson": lambda label, raw: next(users).learn(raw, label),
+        "The same, against the verdict": lambda label, raw: next(users).learn(raw, OTHER[label]),
+    }
+    times = {}
+    for job, call in jobs.items():
+        mail, start = list(islice(stream, CALLS)), time.perf_counter()
+        for label, raw in mail:
+            call(label, raw)
+        times[job] = f"{(time.perf_counter() - start) / CALLS * 1e3:.1f} ms"
+    return times
 
 
 def _resident_rates(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamfilter.bayes import tuning
-from spamfilter.bayes.counts import UNIT, Counts, Weights, length_factor, score_of
+from spamfilter.bayes.counts import UNIT, Counts, Weights, length_factor, score_of, score_scale
 from spamfilter.bayes.verdict import Label, logistic
 from spamfilter.features.tokenizer import Features, parts, split_relations
 
@@ -31,6 +31,27 @@ class Weighing(NamedTuple):
     weights: Weights = Weights()
 
 
+class Part(NamedTuple):
+    """The summed evidence of some of a message's features, and their number."""
+
+    evidence: float
+    length: int
+
+    @classmethod
+    def of(cls, evidence: NDArray[np.float64]) -> "Part":
+        """Sum the evidence of each feature."""
+        return cls(float(np.add.reduce(evidence)), len(evidence))
+
+    def plus(self, evidence: float, length: int = 0) -> "Part":
+        """Add the evidence of more features, or a change in that of the same."""
+        return Part(self.evidence + evidence, self.length + length)
+
+    @property
+    def score(self) -> float:
+        """The score of a message that had only these features."""
+        return self.evidence * score_scale(self.length)
+
+
 class Fit(NamedTuple, Generic[Key]):
     """What a refit found. A message that is absent from `weighings` weighs nothing."""
 
@@ -45,27 +66,33 @@ def error_of(score: float, label: Label) -> float:
 
 
 def teach(counts: Counts, features: Features, label: Label, slip_score: float) -> Weighing:
-    """Add a message to the counts, with weights that grow with the error made on it.
+    """Add a message to the counts, unless they are right about it already."""
+    evidence = counts.evidence(split_relations(features)[0])
+    if not (error := error_of(score_of(evidence), label)):
+        return Weighing()
+    split = len(parts(features)[0])
+    weights = weigh(Part.of(evidence[:split]), Part.of(evidence[split:]), label, slip_score)
+    counts.add_message(features, label, weights)
+    return Weighing(error, weights)
+
+
+def weigh(header: Part, content: Part, label: Label, slip_score: float) -> Weights:
+    """Return a message's weights, which grow with the error made on it.
 
     A label is half believed if the message scores `slip_score` towards the other class.
     """
     side = 1 if label is Label.SPAM else -1
-    evidence = counts.evidence(split_relations(features)[0])
-    score = score_of(evidence)
-    if not (error := error_of(score, label)):
-        return Weighing()
+    whole = header.plus(*content)
+    error = error_of(score := whole.score, label)
     belief = logistic(tuning.SLIP_STEEPNESS * (side * score + slip_score))
-    step = UNIT * belief * length_factor(len(evidence), tuning.WEIGHT_LENGTH_POWER)
+    step = UNIT * belief * length_factor(whole.length, tuning.WEIGHT_LENGTH_POWER)
 
-    def weight_of(part: NDArray[np.float64]) -> int:
-        own_error = logistic(-side * tuning.OWN_ERROR_STEEPNESS * score_of(part))
+    def weight_of(part: Part) -> int:
+        own_error = logistic(-side * tuning.OWN_ERROR_STEEPNESS * part.score)
         share = tuning.OWN_ERROR_SHARE
         return round(step * ((1 - share) * error + share * own_error))
 
-    split = len(parts(features)[0])
-    weights = Weights(weight_of(evidence[:split]), weight_of(evidence[split:]))
-    counts.add_message(features, label, weights)
-    return Weighing(error, weights)
+    return Weights(weight_of(header), weight_of(content))
 
 
 def slip_score_for(messages: Mapping[Label, int], usual: float) -> float:

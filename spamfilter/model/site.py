@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from spamfilter.bayes import tuning
@@ -24,6 +25,9 @@ from spamfilter.store.folder import Folder
 from spamfilter.store.ledger import Ledger
 from spamfilter.store.records import SITE, State
 from spamfilter.store.shipped import load_reference, load_starter
+
+if TYPE_CHECKING:
+    from spamfilter.bayes.layering import Scored
 
 
 class SiteModel:
@@ -45,6 +49,8 @@ class SiteModel:
         self._classifier: Classifier | None = None
         self._taught: list[TaughtMail] = []
         """Goes with the last classifier, and is empty while there is no ledger."""
+        self.anchors: Scored | None = None
+        """Kept here by `users` for the last classifier's counts, as they take long to score."""
         self._lent: WeakSet[Classifier] = WeakSet()
         """The classifiers that callers still hold. An update changes the counts in place unless one
         of these has them, since copying 17 MB would double the time of a single lesson."""
@@ -77,6 +83,7 @@ class SiteModel:
         self._has_contacts = ledger is not None and ledger.has_contacts()
         self.has_senders = ledger is not None and facts.has_senders(ledger.connection)
         if self._classifier is None:
+            self.anchors = None
             young = trust(self._state.weighed) < 1
             of_all = young or self._state.weighed[Label.HAM] < tuning.YOUNG_HAM
             bars, self._taught = USUAL_BARS, []

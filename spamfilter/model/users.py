@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 
 from spamfilter.bayes import tuning
 from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.counts import Counts
 from spamfilter.bayes.guard import measure_bars
-from spamfilter.bayes.layer import Layer, LayeredCounts, Taught, UserClassifier, fit_layer
+from spamfilter.bayes.layer import Layer, LayeredCounts, UserClassifier
+from spamfilter.bayes.layering import Scored, fit_layer
 from spamfilter.bayes.trainer import Weighing, interleave
 from spamfilter.bayes.verdict import Label
 from spamfilter.model.judge import Judge
@@ -58,7 +59,17 @@ class UserModel:
         with self.folder.writing(self.user, is_last=is_last, erase=erase) as ledger:
             update = _LayerUpdate(ledger, ledger.state())
             yield update
-            update.finish(self._site.classifier_in(Ledger(ledger.connection)).counts)
+            site = Ledger(ledger.connection)
+            counts = self._site.classifier_in(site).counts
+            update.finish(counts, partial(self._anchors, site, counts))
+
+    def _anchors(self, site: Ledger, counts: Counts) -> Scored:
+        """Return the site's messages that layers are fitted beside, which all users share."""
+        if self._site.anchors is None:
+            # Ham last, so that it is corrected last.
+            ids = [(i, label) for label in (Label.SPAM, Label.HAM) for i in _anchors(site, label)]
+            self._site.anchors = Scored(counts, [(site.features(i), label) for i, label in ids])
+        return self._site.anchors
 
 
 class _LayerUpdate(Update):
@@ -67,9 +78,8 @@ class _LayerUpdate(Update):
         Votes(self.ledger.connection).retract(self.ledger.user, self.ledger.identity_of(row.id))
         super().delete(row)
 
-    def finish(self, site: Counts) -> None:
+    def finish(self, site: Counts, anchors: Callable[[], Scored]) -> None:
         """Fit the layer, and keep within its room by pruning what was easiest to learn."""
-        anchors = cache(partial(_read_anchors, Ledger(self.ledger.connection)))
         layer = self._fit(site, anchors)
         if self.state.stored_bytes > tuning.LAYER_BYTES + self.state.sent * SENT_BYTES:
             prune(self, tuning.PRUNED_TO_SHARE * tuning.LAYER_BYTES, spared_sent=self.state.sent)
@@ -79,14 +89,14 @@ class _LayerUpdate(Update):
         else:
             self.ledger.put_summary(None)
 
-    def _fit(self, site: Counts, anchors: Callable[[], Taught]) -> Layer:
+    def _fit(self, site: Counts, anchors: Callable[[], Scored]) -> Layer:
         ledger = self.ledger
         new = dict(interleave({label: ledger.waiting(label) for label in Label}))
         every = interleave({label: ledger.shuffled(label) for label in Label})
         # New messages come last, so that their errors are those that the user saw.
         every.sort(key=lambda entry: entry[0] in new)
         own = [(ledger.features(row_id), label) for row_id, label in every]
-        layer, weighings = fit_layer(site, own, anchors)
+        layer, weighings = fit_layer(site, Scored(site, own), anchors)
         # Pruning goes by these errors. Corrections get the upper half, so bulk mail goes first.
         is_correction = len(new) <= tuning.FEW_MESSAGES
         ledger.add_weighings(
@@ -109,14 +119,6 @@ class _LayerUpdate(Update):
             counts = LayeredCounts(site, layer)
             self.state.bars = list(measure_bars(counts, messages, spam, load_reference()))
         return layer
-
-
-def _read_anchors(site: Ledger) -> Taught:
-    return [
-        (site.features(row_id), label)
-        for label in (Label.SPAM, Label.HAM)  # ham last, so that it is corrected last
-        for row_id in _anchors(site, label)
-    ]
 
 
 def _anchors(site: Ledger, label: Label) -> list[int]:

@@ -80,7 +80,7 @@ def size_bytes(ledger: Ledger) -> int:
 def leftovers(folder: Path, ledger: Ledger) -> list[Path]:
     """List older tables and those of killed trainers. Deleting them needs the write lock."""
     name = ledger.note(TABLE_NOTE)
-    return [path for path in folder.glob(f"{_PREFIX}*") if path.name != name]
+    return [path for path in _tables_in(folder) if path.name != name]
 
 
 def delete(paths: Iterable[Path]) -> None:
@@ -98,7 +98,11 @@ def _in_the_way(folder: Path, ledger: Ledger) -> list[Path]:
     state = Ledger(ledger.connection).state()
     if Budget(state.max_megabytes).holds_two_tables(state.stored_bytes):
         return leftovers(folder, ledger)
-    return list(folder.glob(f"{_PREFIX}*"))
+    return _tables_in(folder)
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.name.startswith(_PREFIX)]
 
 
 def _add(counts: Counts, ledger: Ledger, weighted: list[Weighted]) -> None:

@@ -66,6 +66,16 @@ def test_a_user_who_teaches_both_classes_needs_no_site(location):
         assert called_spam(pat, NEW_SPAM) > 5
 
 
+def test_a_layer_is_fitted_beside_the_sites_latest_mail(site, store):
+    site.for_user("early").learn(NEW_HAM[0], "spam")
+    teach(site, ham=NEW_HAM[50:], spam=NEW_SPAM[10:])
+    site.for_user("pat").learn(NEW_HAM[0], "spam")
+    with Filter(store) as fresh:
+        fresh.for_user("sam").learn(NEW_HAM[0], "spam")
+        pat, sam = (results(fresh.for_user(name), NEW_HAM[1:20]) for name in ("pat", "sam"))
+        assert pat == sam != results(fresh.for_user("early"), NEW_HAM[1:20])
+
+
 def test_a_layer_is_bounded(site, monkeypatch):
     monkeypatch.setattr(tuning, "LAYER_BYTES", 100_000)
     pat = site.for_user("pat")
