@@ -74,6 +74,19 @@ def test_large_mail_is_scored_within_dovecots_address_space(size):
     assert_passes(with_attachment(size), 256)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: b"<style>p{%b}</style><p>x" % (b"top:0;" * 600_000),
+        lambda: b"<style>%b{top:0}</style><p>x" % (b"ab " * 1_200_000),
+        lambda: b"<style>p{top:0}</style><p class='%b'>x" % numbered(b"%x ", 600_000),
+    ],
+    ids=["declarations", "selector", "classes"],
+)
+def test_huge_styles_are_read_within_dovecots_address_space(make):
+    assert_passes(HTML + make(), 256)
+
+
 def test_what_follows_long_headers_and_deep_nesting_is_read():
     assert parse(nested(20_000)).text.split() == ["readable"]
     late = b"Subject: late\nContent-Transfer-Encoding: base64\n\ncmVhZGFibGU="

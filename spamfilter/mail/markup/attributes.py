@@ -59,9 +59,12 @@ class Attributes:
                 if tags is None or element.tag in tags:
                     self._old[attribute, value or ""].append(element.mem_id)
 
-    def marks(self) -> set[str]:
+    def marks(self, budget: Budget) -> set[str]:
         """Return the classes and ids in use, in lower case, as selectors write them."""
-        return self._ids | {f".{name}" for name in " ".join(self._classes).lower().split()}
+        classes = " ".join(self._classes).lower()
+        if not budget.spend(len(classes) // 4):  # for the memory that they take
+            return set()
+        return self._ids | {f".{name}" for name in classes.split()}
 
     def old_styles(self, budget: Budget) -> list[Match]:
         """Read attributes such as `bgcolor`, which yield to any rule."""

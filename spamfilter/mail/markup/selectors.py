@@ -13,7 +13,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from spamfilter.mail.markup import screens
-from spamfilter.mail.markup.budget import Budget, cached
+from spamfilter.mail.markup.budget import MAX_MARKUP_ITEMS, Budget, cached
 from spamfilter.mail.markup.parsing import RENAMED_TAGS, Piece
 
 _ID, _CLASS, _TAG = 1 << 40, 1 << 20, 1
@@ -70,7 +70,7 @@ class Selector(NamedTuple):
 
 def cost(text: str) -> int:
     """Return the budget's items for reading a list of selectors."""
-    compounds = len(text.split()) + sum(map(text.count, ",>+~"))
+    compounds = len(text.split(None, MAX_MARKUP_ITEMS)) + sum(map(text.count, ",>+~"))
     return len(text) // 4 + 3 * compounds // 2
 
 

@@ -56,7 +56,7 @@ class Sheets:
         budget = self._budget
         if not budget.spend(sum([2 + len(rule.selectors) for rule in self._rules]) // 4):
             return []
-        matcher = selectors.Matcher(piece, attributes.elements, attributes.marks(), budget)
+        matcher = selectors.Matcher(piece, attributes.elements, attributes.marks(budget), budget)
         ranked = []
         for rule in self._rules:
             for selector, elements in matcher.match(rule.selectors):
