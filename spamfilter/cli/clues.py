@@ -8,6 +8,8 @@ _RELATION_WORDS = (
     (r"^list-(.*)", r"\1 (list mail)"),
     (r"^(.*?)\+", r"name \1 and "),
     (r"^id-", "message ID "),
+    ("senders-domain", "sender's domain"),
+    ("nobodys", "nobody's"),
     ("at-home", "at sender's domain"),
     ("with-links", "at the links' domain"),
     ("links-nowhere", "no links"),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamfilter.bayes import explanation, tuning
+from spamfilter.bayes import explanation
 from spamfilter.bayes.explanation import Delivery, Explanation, Step
 from spamfilter.bayes.summary import summarise
 from spamfilter.bayes.verdict import Cutoffs, Label, Result, Rule
@@ -148,9 +148,6 @@ def _on_teaching(label: Label | None, summary: str) -> Iterator[str]:
 def _on_youth(account: Explanation, starter_share: float) -> Iterator[str]:
     if starter_share:
         part = "All" if starter_share == 1 else f"{starter_share:.0%}"
-        yield (
-            f"{part} of the score is from the starter model, until you teach "
-            f"{tuning.TRUSTED_MESSAGES} of each class."
-        )
+        yield f"{part} of the score is from the starter model, which fades as you teach."
     elif not account.groups:
         yield "The model knows nothing in it; teach it both ham and spam."

@@ -280,7 +280,7 @@ def test_an_unknown_recipients_layer_may_be_the_reason(site):
 def test_the_output_opens_with_the_sentence_and_its_column_adds_up():
     shown = spamfilter("explain", PHARMACY).stdout.decode()
     assert shown.startswith("This message is spam mostly because of its ")
-    *terms, total = map(float, re.findall(r" ([+-]\d+\.\d\d) ", shown))
+    *terms, total = map(float, re.findall(r" ([+-]\d+\.\d\d)\s", shown))
     assert sum(terms) == pytest.approx(total)
     assert total == round(report("classify", PHARMACY)["log_odds"], 2)
     assert "|████████" in shown

@@ -24,6 +24,8 @@ BAR_CELLS = 8
 """On each side. The strongest group fills them, and longer bars end in an arrow."""
 MIN_COLUMNS, MAX_COLUMNS = 72, 100
 """A narrower terminal wraps the lines, rather than have them cut. Longer ones are hard to read."""
+MIN_ILLUSTRATED_LOG_ODDS = 0.1
+"""Examples would make a group with less evidence look as if it mattered."""
 PIPED_COLUMNS = 1_000
 """In a pipe or a file no line is broken, so that each sentence can be searched for."""
 
@@ -69,10 +71,12 @@ def _draw(source: str, explanation: "Explanation") -> None:
     for note in explanation.notes:
         console.print(printable(note))
     print("", as_text(source, explanation.result), *_delivery_line(explanation), "", sep="\n")
-    console.print(_account(explanation, "#" if console.options.ascii_only else "█"))
-    if words := [clue for clue in explanation.clues if clue.interval]:
-        console.print()
-        console.print(_clues(words))
+    with console.capture() as tables:
+        console.print(_account(explanation, "#" if console.options.ascii_only else "█"))
+        if words := [clue for clue in explanation.clues if clue.interval]:
+            console.print()
+            console.print(_clues(words))
+    print(*map(str.rstrip, tables.get().splitlines()), sep="\n")
 
 
 def _delivery_line(explanation: "Explanation") -> Iterator[str]:
@@ -118,6 +122,8 @@ def _account(explanation: "Explanation", block: str) -> "Table":
 
 
 def _examples(group: "Group") -> str:
+    if abs(group.evidence) < MIN_ILLUSTRATED_LOG_ODDS:
+        return ""
     return ", ".join(in_words(name).removeprefix(f"{group.name}:") for name in group.examples)
 
 
