@@ -15,12 +15,12 @@ MAX_SEARCHED_CHARACTERS = 200_000
 
 # In any language: a quoted line, or a short field or an attribution that names an address.
 _QUOTATION = re.compile(
-    r"^[ \t]*(?:>|[^\w\n]{0,3}\w{1,12} ?[:\uff1a][^\n@]{0,100}@|[^\n@]{0,150}@[^\n@]{1,100}:\s*$"
-    r"|[- ]{2,80}(?:forwarded|original message)|begin forwarded)",
+    r"^[ \t]*+(?:>|[^\w\n]{0,3}\w{1,12} ?[:\uff1a][^\n@]{0,100}@|[^\n@]{0,150}@[^\n@]{1,100}:\s*$"
+    r"|[- ]{0,80}+(?<=[- ]{2})(?:forwarded|original message)|begin forwarded)",
     re.IGNORECASE | re.MULTILINE,
 )
 _RULE = re.compile(
-    r"^[ \t]*(?:[-_=*~#+\u2014\u2500] ?){2}|^[^\w\n]{0,9}(?:sponsor|advert)",
+    r"^[ \t]*+(?:[-_=*~#+\u2014\u2500] ?){2}|^[^\w\n]{0,9}(?:sponsor|advert)",
     re.IGNORECASE | re.MULTILINE,
 )
 
