@@ -37,7 +37,7 @@ _GZIP = b"\x1f\x8b"
 # has no content, which shows in the length 11 of the sequence that holds the second type.
 _PKCS_7 = rb"\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07"
 _SIGNED = rb"(?s)\x30.{1,5}%b\x02.{0,200}?(?<!\x30\x0b)%b\x01\xa0" % (_PKCS_7, _PKCS_7)
-_CALENDAR = rb"(?im)^\W*+begin:v(?:calendar|event)"
+_CALENDAR = rb"(?im)^[^\w\n]*+begin:v(?:calendar|event)"
 _PROLOGUE = rb"(?is)[\s\xef\xbb\xbf\xfe\xff]*+(?><\?.*?>\s*+|<!--.*?-->\s*+)*+<"
 _SVG = _PROLOGUE + rb"(?:!doctype\s++|\w++:)?svg\b"
 _HTML = _PROLOGUE + rb"(?:!doctype\s++)?(?:html|head|body|meta|script|style|div|table|h1|p|a)[\s>]"
