@@ -89,6 +89,8 @@ def _join_pieces(pieces: list[tuple[str, str]]) -> tuple[str, str]:
 def _as_text(raw: bytes, charset: str, defects: list[str]) -> str:
     """Unfold fields and decode them: encoded words by their own charset, the rest by `charset`."""
     unfolded = _FOLD.sub(b" ", raw.replace(b"\r", b""))
+    if b"=?" not in unfolded:
+        return decoding.to_text(unfolded, charset, defects)
     texts: list[str] = []
     start = 0
     for run in _ENCODED_RUN.finditer(unfolded):

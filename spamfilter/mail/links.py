@@ -42,7 +42,7 @@ _IN_HEXADECIMAL = re.compile(r"68747470(?:[0-9A-Fa-f]{2}){6,1000}")
 
 def spelled_out(text: str) -> list[str]:
     """List the addresses that a text spells out, from their `://` on."""
-    return _SPELLED_OUT.findall(text)
+    return _SPELLED_OUT.findall(text) if "://" in text else []
 
 
 def own_hosts(addresses: list[str]) -> list[str]:
