@@ -91,7 +91,7 @@ MESSAGES_BEFORE_SLIPS = 20
 REFIT_PASSES = 2
 """Later passes weigh the hard messages again. With one pass, a tenth more spam is missed."""
 MAX_WAITING_SHARE = 0.25
-"""Of a class. More new messages than this are learned by a refit, and not one by one."""
+"""Of a class, less the pruned. More new messages are learned by a refit, and not one by one."""
 MAX_SKEW_SHARE = 0.03
 """Of all weight, added to one class alone. At 0.1, reporting only spam loses four times the ham."""
 SKEW_LEFT = 0.8

@@ -46,9 +46,8 @@ def refit_is_due(state: State) -> bool:
 
 
 def _many_wait(state: State) -> bool:
-    return any(
-        state.waiting[label] > tuning.MAX_WAITING_SHARE * state.weighed[label] for label in Label
-    )
+    kept = {label: state.weighed[label] - state.pruned[label] for label in Label}
+    return any(state.waiting[label] > tuning.MAX_WAITING_SHARE * kept[label] for label in Label)
 
 
 class SiteUpdate(Update):
