@@ -90,14 +90,11 @@ class Folder:
             if table.leftovers(self.path, ledger):
                 with ledger.transaction(writing=True):
                     table.delete(table.leftovers(self.path, ledger))
-            must_sweep = sweeping.is_due(connection, shrink=is_last)
             if erase:
                 self._file.empty_log(ERASING_SECONDS)
             with suppress(sqlite3.OperationalError, ModelBusyError):  # it is durable in the log
-                if must_sweep:
+                if self._file.empty_log(EMPTYING_SECONDS if is_last else STEP_SECONDS):
                     self._sweep(shrink=is_last)
-                else:
-                    self._file.empty_log(EMPTYING_SECONDS if is_last else STEP_SECONDS)
 
     @contextmanager
     def _transaction(self, ledger: Ledger) -> Iterator[None]:
@@ -107,12 +104,13 @@ class Folder:
 
     def _sweep(self, *, shrink: bool) -> None:
         """Sweep until all is done, or until a slow reader keeps the log from being emptied."""
-        while self._file.empty_log(STEP_SECONDS):
-            connection = self._file.connection()
-            if not connection or not sweeping.is_due(connection, shrink=shrink):
-                return
+        while (connection := self._file.connection()) and sweeping.is_due(
+            connection, shrink=shrink
+        ):
             with self._transaction(Ledger(connection)):
                 sweeping.step(connection)
+            if not self._file.empty_log(STEP_SECONDS):
+                return
 
     @contextmanager
     def refitting(self, *, wait: bool) -> Iterator[bool]:
