@@ -37,4 +37,6 @@ def step(connection: sqlite3.Connection) -> None:
 
 
 def _free_pages(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA freelist_count").fetchone()[0])
+    """Count those that can be given back: none, if someone has switched that off."""
+    [(free,)] = connection.execute("PRAGMA freelist_count")
+    return int(free) if free and connection.execute("PRAGMA auto_vacuum").fetchone()[0] else 0

@@ -1,4 +1,6 @@
 import io
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support import assert_counts_equal_ledger, called_spam, mails, report, spamfilter, sql, teach
@@ -86,6 +88,16 @@ def test_the_next_writer_sweeps_what_a_killed_one_pruned(location, monkeypatch):
         assert export.getvalue().count(b'"features":""') == 1800 - kept
         model.learn(next(raw for raw in HAM if stored_size(model, raw)), "ham")
         assert stored_features() == kept
+
+
+def test_sweeping_ends_in_a_file_that_cannot_shrink(location):
+    with Filter(location) as model:
+        teach(model, ham=HAM[:200])
+    with closing(sqlite3.connect(location / "ledger.sqlite3")) as connection:
+        connection.executescript("PRAGMA auto_vacuum = NONE; VACUUM")
+    with Filter(location) as model:
+        assert model.forget_many(HAM[:200]) == 200
+    assert sql(location, "PRAGMA freelist_count") > [(64,)]
 
 
 def test_a_reader_adds_no_table_while_a_trainer_replaces_it(location, monkeypatch):
