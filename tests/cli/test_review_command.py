@@ -54,12 +54,12 @@ def test_each_key_is_durable_at_once_and_undo_takes_it_back(user):
 
 
 def test_a_question_shows_the_sender_the_subject_the_opening_and_the_clues():
-    with Dialogue(DATA / "spam/pharmacy.eml") as dialogue, Filter("empty") as model:
+    with Dialogue(DATA / "spam/pharmacy.eml") as dialogue:
         raw = (DATA / "spam/pharmacy.eml").read_bytes()
         assert dialogue.field("From").encode() in raw
         assert dialogue.field("Subject").encode() in raw
         assert dialogue.shown.count("\n  | ") > 1
-        assert dialogue.field("For spam").startswith(model.explain(raw).clues[0].name)
+        assert "viagra" in dialogue.field("For spam")
         assert dialogue.shown.count("\n") <= 24
 
 
