@@ -24,7 +24,7 @@ def relation_scores(rows: Table, messages: Mapping[Label, int]) -> list[float]:
     if min(all_ham, all_spam) <= 0:
         return [0.0] * len(rows)
     prior = tuning.RELATION_SMOOTHING_MESSAGES * UNIT / min(all_ham, all_spam)
-    scale = tuning.RELATION_SCALE / (1 + sum(messages.values()) / tuning.RELATION_HALVING_MESSAGES)
+    scale = tuning.RELATION_SCALE / max(sum(messages.values()) / tuning.RELATION_FULL_MESSAGES, 1)
     return [0.0] * TALLIES + [
         scale * math.log((min(spam / all_spam, 1) + prior) / (min(ham / all_ham, 1) + prior))
         for ham, spam in zip(hams[TALLIES:], spams[TALLIES:], strict=True)

@@ -20,10 +20,11 @@ LENGTH_POWER = 0.6
 """The scale falls with length to this power, or long messages would get all the extreme scores."""
 EXTRA_FEATURES = 20
 """Added to the length, so that a very short message is not judged as firmly as a long one."""
-RELATION_SCALE, RELATION_SMOOTHING_MESSAGES = 0.25, 0.3
-"""The scale and the smoothing for relations, in a message of any length."""
-RELATION_HALVING_MESSAGES = 600
-"""That scale is halved in a model of this size. A large model's words know more than relations."""
+RELATION_SCALE, RELATION_SMOOTHING_MESSAGES = 0.15, 0.3
+"""The scale and the smoothing for relations, in a message of any length. At a scale of 0.25, a few
+ham beside many reports lose twice the ham."""
+RELATION_FULL_MESSAGES = 350
+"""In a larger model that scale falls in proportion, as its words know more than the relations."""
 
 # From a score to log-odds, and to a verdict
 
