@@ -1,4 +1,4 @@
-"""Rebuild models/reference.npy from the mail in data/reference.
+"""Rebuild models/reference.npy from data/reference, and models/control.npy from data/starter/ham.
 
 python scripts/build_reference.py
 """
@@ -8,17 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from spamfilter.bayes.guard import reference_of
-from spamfilter.features.tokenizer import tokenize
+from spamfilter.features.tokenizer import Features, split_relations, tokenize
+from spamfilter.store.shipped import END_OF_MESSAGE
 
 PROJECT = Path(__file__).resolve().parent.parent
 
 
+def features_in(folder: str) -> list[Features]:
+    """Tokenize the messages of one of the project's folders."""
+    return tokenize([path.read_bytes() for path in sorted(PROJECT.glob(f"{folder}/*.eml"))])
+
+
 def main() -> None:
-    """Count the features of all the messages."""
-    raws = [path.read_bytes() for path in sorted(PROJECT.glob("data/reference/*.eml"))]
-    reference = reference_of(tokenize(raws))
-    np.save(PROJECT / "models" / "reference.npy", reference.astype("<u2"))
-    print(f"{len(raws):,} messages, {np.count_nonzero(reference):,} slots")
+    """Write both files."""
+    reference = reference_of(features_in("data/reference"))
+    np.save(PROJECT / "models/reference.npy", reference.astype("<u2"))
+    control = [
+        np.append(split_relations(each)[0], END_OF_MESSAGE)
+        for each in features_in("data/starter/ham")
+    ]
+    np.save(PROJECT / "models/control.npy", np.concatenate(control).astype("<u4"))
+    print(f"{np.count_nonzero(reference):,} slots of reference, {len(control)} control messages")
 
 
 if __name__ == "__main__":

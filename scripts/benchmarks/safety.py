@@ -79,6 +79,7 @@ def unfamiliar_trials(corpora: Path) -> Iterator[Trial]:
     lists = list(filter(_is_list_mail, ham))
     yield Trial("`spamassassin`'s list ham and spam", "`recent`", lists, spam, new_ham)
     yield Trial("`spamassassin`, and `recent`'s spam", "`recent`", ham, [*spam, *new_spam], new_ham)
+    yield Trial("`spamassassin`'s list ham, `recent`'s spam", "`recent`", lists, new_spam, new_ham)
     yield Trial("`recent`", "`spamassassin`", new_ham, new_spam, ham)
 
 

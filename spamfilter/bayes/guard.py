@@ -4,7 +4,8 @@ Counts learn whatever tells the taught ham from the taught spam. If all that ham
 itself counts as spam, and so does the first receipt. So a message that scores as spam is scored
 again with the reference ham as a prior: a feature that is common in legitimate mail gets ham counts
 that the user never gave. In each such check it must reach a bar, which nearly all of the model's
-own spam reaches when it is scored as if it had not been taught.
+own spam reaches when it is scored as if it had not been taught. Where that spam is much like
+legitimate mail, and the taught ham is not, the bars stand higher: above a control group of ham.
 """
 
 import math
@@ -73,30 +74,45 @@ def measure_bars(
     messages: Mapping[Label, int],
     spam: Iterable[tuple[Features, Weights]],
     reference: Reference,
+    control_ham: Iterable[Features],
 ) -> Bars:
     """Set the bars from a fair sample of the taught spam, each with the weights that it added.
 
-    Only spam that the other messages' counts catch has a say, so wrong labels lower no bar.
+    Only spam that the other messages' counts catch has a say, so wrong labels lower no bar. The
+    bars then rise until none of the `control_ham`, which the reference does not hold, passes them.
     """
-    caught, is_hard = [], []
-    for taught, weights in spam:
-        features, _ = split_relations(taught)
-        rows, split = counts.rows(features), len(parts(features)[0])
-        rows[:split, _SPAM] -= weights.header
-        rows[split:, _SPAM] -= weights.content
-        score = score_of(evidence_of(rows))
-        is_hard.append(score < tuning.EASY_SCORE)
-        if calibration_for(messages, score).log_odds(score) > SPAM_LOG_ODDS:
-            caught.append(check_scores(features, rows, reference))
+
+    def scored(mail: Iterable[tuple[Features, Weights]]) -> tuple[list[float], list[list[float]]]:
+        """Return each message's score, and the check scores of those that the counts call spam."""
+        plain, checked = [], []
+        for taught, weights in mail:
+            features, _ = split_relations(taught)
+            rows, split = counts.rows(features), len(parts(features)[0])
+            rows[:split, _SPAM] -= weights.header
+            rows[split:, _SPAM] -= weights.content
+            plain.append(score := score_of(evidence_of(rows)))
+            if calibration_for(messages, score).log_odds(score) > SPAM_LOG_ODDS:
+                checked.append(check_scores(features, rows, reference))
+        return plain, checked
+
+    scores, caught = scored(spam)
     if not caught:
         return USUAL_BARS
-    # All bars stand at the same rank: the highest at which few enough messages fail any.
-    scores = np.array(caught)
-    lowest_ranks = scores.argsort(axis=0, kind="stable").argsort(axis=0).min(axis=1)
-    rank = np.sort(lowest_ranks)[
-        int(_held_share(messages, sum(is_hard) / len(is_hard)) * len(scores))
-    ]
-    return tuple(np.sort(scores, axis=0)[rank].tolist())
+    # All bars stand at the same rank among the caught spam.
+    ladder = np.sort(caught, axis=0)
+
+    def ranks(checked: list[list[float]]) -> NDArray[np.intp]:
+        """Return, in order, the lowest rank at which each of these messages fails a check."""
+        in_each = map(np.searchsorted, ladder.T, np.reshape(checked, (-1, len(USUAL_BARS))).T)
+        return np.sort(np.min(list(in_each), axis=0))
+
+    hard_share = float(np.mean(np.less(scores, tuning.EASY_SCORE)))
+    usual, highest = (
+        ranks(caught)[int(share * len(caught))]
+        for share in (_held_share(messages, hard_share), tuning.MAX_HELD_SHARE)
+    )
+    _, junked = scored((features, Weights()) for features in control_ham)
+    return tuple(ladder[min(ranks(junked).max(initial=usual), highest)].tolist())
 
 
 def _held_share(messages: Mapping[Label, int], hard_share: float) -> float:

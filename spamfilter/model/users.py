@@ -19,7 +19,7 @@ from spamfilter.model.site import SiteModel
 from spamfilter.model.taught import TaughtMail
 from spamfilter.model.update import Update
 from spamfilter.store.ledger import DamagedLedgerError, Ledger, Row
-from spamfilter.store.shipped import load_reference
+from spamfilter.store.shipped import load_control_ham, load_reference
 from spamfilter.store.votes import Votes
 
 
@@ -117,7 +117,9 @@ class _LayerUpdate(Update):
             of_site = site_ledger.state().weighed
             messages = {label: of_site[label] + self.state.messages[label] for label in Label}
             counts = LayeredCounts(site, layer)
-            self.state.bars = list(measure_bars(counts, messages, spam, load_reference()))
+            self.state.bars = list(
+                measure_bars(counts, messages, spam, load_reference(), load_control_ham())
+            )
         return layer
 
 

@@ -17,7 +17,7 @@ from spamfilter.model.update import Update
 from spamfilter.store.budget import Budget
 from spamfilter.store.ledger import Ledger, Row
 from spamfilter.store.records import Entry, State
-from spamfilter.store.shipped import load_reference
+from spamfilter.store.shipped import load_control_ham, load_reference
 
 
 class Refit(NamedTuple):
@@ -37,7 +37,7 @@ def refit(ledger: Ledger) -> Refit:
 def measure_bars(ledger: Ledger, state: State, counts: Counts) -> guard.Bars:
     """Set the guard's bars for the site's counts. This only reads."""
     spam = ledger.fair_sample(Label.SPAM, tuning.MEASURED_SPAM if state.weight else 0)
-    return guard.measure_bars(counts, state.weighed, spam, load_reference())
+    return guard.measure_bars(counts, state.weighed, spam, load_reference(), load_control_ham())
 
 
 def refit_is_due(state: State) -> bool:

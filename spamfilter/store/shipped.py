@@ -1,4 +1,4 @@
-"""The two models that come with the package: the starter, and the reference ham's shares.
+"""What comes with the package: the starter, the reference ham's shares and the control ham.
 
 In a checkout their files are links into models/. A wheel holds the files themselves.
 """
@@ -13,14 +13,25 @@ from numpy.typing import NDArray
 from spamfilter.bayes.guard import Reference
 from spamfilter.bayes.starter import Starter
 from spamfilter.errors import ModelError
+from spamfilter.features.tokenizer import Features
 
 _FOLDER = Path(__file__).parent
+END_OF_MESSAGE = 0xFFFF_FFFF
+"""Follows each message's features in the control ham's file. No feature has this value."""
 
 
 @cache
 def load_reference() -> Reference:
     """Map what is known of legitimate mail in general."""
     return _map(_FOLDER / "reference.npy")
+
+
+@cache
+def load_control_ham() -> list[Features]:
+    """Read the features of legitimate messages that the guard must keep out of spam."""
+    stored = _map(_FOLDER / "control.npy")
+    ends = np.flatnonzero(stored == END_OF_MESSAGE)
+    return [features[:-1] for features in np.split(stored, ends + 1)[:-1]]
 
 
 @cache

@@ -12,8 +12,8 @@ from support import DATA, called_spam, mails, results, sql, teach, written
 
 from spamfilter import Filter
 from spamfilter.bayes import guard, tuning
-from spamfilter.features.tokenizer import tokenize
-from spamfilter.store.shipped import load_reference
+from spamfilter.features.tokenizer import split_relations, tokenize
+from spamfilter.store.shipped import load_control_ham, load_reference
 
 REFERENCE = sorted((DATA / "reference").glob("*.eml"))
 UNFAMILIAR = [path.read_bytes() for path in sorted((DATA / "ham").iterdir())]
@@ -53,6 +53,17 @@ def test_the_counts_alone_would_junk_it(location, monkeypatch):
     with Filter(location) as model:
         teach(model, ham=mails("ham", 300), spam=BULK_SPAM[:300])
         assert called_spam(model, UNFAMILIAR) > 10
+
+
+def test_the_control_ham_raises_bars_that_spam_like_legitimate_mail_set_low(tmp_path, monkeypatch):
+    def lost(name):
+        with Filter(tmp_path / name, starter=False) as model:
+            teach(model, ham=mails("ham", 300), spam=written("starter/spam", 150))
+            return called_spam(model, UNFAMILIAR)
+
+    with_it = lost("with")
+    monkeypatch.setattr("spamfilter.model.weighing.load_control_ham", list)
+    assert lost("without") > 10 + 3 * with_it
 
 
 def test_a_model_without_stored_bars_is_guarded_as_it_is_opened(location):
@@ -173,6 +184,9 @@ def test_a_review_is_the_same_in_workers(model):
 def test_the_shipped_reference_is_that_of_its_mail():
     built = guard.reference_of(tokenize([path.read_bytes() for path in REFERENCE]))
     assert np.array_equal(built, load_reference()), "run scripts/build_reference.py"
+    control = tokenize([path.read_bytes() for path in sorted(DATA.glob("starter/ham/*.eml"))])
+    built = [split_relations(features)[0].tolist() for features in control]
+    assert built == [features.tolist() for features in load_control_ham()]
 
 
 def test_the_reference_ham_names_only_reserved_domains():
