@@ -18,8 +18,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """
     draft = path.with_name(f"{path.name[:_MAX_NAME_CHARACTERS]}.{os.urandom(4).hex()}.draft")
     try:
-        draft.touch(mode=0o600, exist_ok=False)
-        with draft.open("wb") as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -17,6 +17,7 @@ import msgspec
 
 from spamfilter.imap.decisions import DeliveryKey, Location, Record, State
 from spamfilter.imap.errors import AlreadyWatchedError
+from spamfilter.ownership import create_if_missing
 from spamfilter.store import journal as stored
 from spamfilter.store.journal import TRAIN, WATCH
 
@@ -136,7 +137,7 @@ class Journal:
         digest = hashlib.sha256(self._account.encode()).hexdigest()[:16]
         path = self._folder / f"imap-{digest}-{purpose}.lock"
         with self._explained():
-            path.touch(mode=0o600)
+            create_if_missing(path)
             file = path.open("ab")
         with file:
             try:

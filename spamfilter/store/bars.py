@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spamfilter.bayes.guard import USUAL_BARS, Bars
 from spamfilter.durability import replacing
+from spamfilter.ownership import hand_over
 
 FILE_NAME = "bars"
 
@@ -25,6 +26,7 @@ def load(folder: Path, stamp: str) -> Bars | None:
 def save(folder: Path, stamp: str, bars: Bars) -> None:
     """Leave bars for the next reader. A read-only model does without."""
     with suppress(OSError), replacing(folder / FILE_NAME) as file:
+        hand_over(file.fileno(), folder)
         file.write(" ".join((stamp, *map(str, bars))).encode())
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spamfilter.durability import sync_folder
 from spamfilter.errors import ModelBusyError
+from spamfilter.ownership import create_if_missing, hand_over
 from spamfilter.store import database, revision, wal
 from spamfilter.store.ledger import Ledger
 
@@ -30,7 +31,7 @@ def creating(folder: Path) -> Iterator[tuple[Path, Ledger]]:
     was_missing = not folder.exists()
     try:
         with _draft_in(folder) as draft:
-            (path := draft / database.LEDGER_NAME).touch(mode=0o600)
+            create_if_missing(path := draft / database.LEDGER_NAME)
             with closing(wal.connect(path, "mode=rw")) as connection:
                 # Nobody reads it yet, and through a log every page would be written twice.
                 connection.execute("PRAGMA journal_mode = MEMORY")
@@ -68,7 +69,7 @@ def _draft_in(folder: Path) -> Iterator[Path]:
             try:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 draft.mkdir(mode=0o700)
-                stack.enter_context(_locked(draft))
+                hand_over(stack.enter_context(_locked(draft)), folder)
                 draft.stat()
                 break
             except FileNotFoundError:
@@ -79,11 +80,11 @@ def _draft_in(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _locked(draft: Path, flags: int = 0) -> Iterator[None]:
-    descriptor = os.open(draft, os.O_RDONLY | os.O_DIRECTORY)
+def _locked(draft: Path, flags: int = 0) -> Iterator[int]:
+    descriptor = os.open(draft, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | flags)
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 

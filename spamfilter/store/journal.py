@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from spamfilter.errors import ModelError, ModelFormatError, cause_of
+from spamfilter.ownership import create_if_missing
 
 FILE_NAME = "imap.sqlite3"
 FORMAT_VERSION = 1
@@ -68,7 +69,7 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
     with explained(folder):
         if create:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
+            create_if_missing(path)
         database = sqlite3.connect(
             path if path.exists() else ":memory:", timeout=BUSY_TIMEOUT_SECONDS
         )

@@ -13,6 +13,7 @@ import numpy as np
 
 from spamfilter.bayes.counts import SLOTS, TABLE_BYTES, Counts, Table
 from spamfilter.durability import replacing
+from spamfilter.ownership import hand_over
 from spamfilter.store.budget import Budget
 from spamfilter.store.ledger import TABLE_NOTE, Ledger, Weighted
 
@@ -125,5 +126,6 @@ def _map(path: Path) -> Table | None:
 
 def _write(path: Path, table: Table, instead_of: Iterable[Path] = ()) -> None:
     with replacing(path) as file:
+        hand_over(file.fileno(), path.parent)
         delete(instead_of)  # only now, so that readers see the draft in their place
         file.write(table.data)
