@@ -7,7 +7,7 @@ from spamfilter.mail.decoding import STRAY_BYTE
 from spamfilter.mail.invisible import IGNORABLE, without_plain_ascii
 
 # Latin-1, Arabic, general and CJK punctuation. Combining marks stay: scripts spell with them.
-_WIDE_PUNCTUATION = re.compile(
+_WIDE_PUNCTUATION = (
     "[\u00a1\u00ab\u00b7\u00bb\u00bf\u060c\u061b\u061f\u2010-\u205e\u3001-\u3003\u3008-\u301f]"
 )
 _CLOSING_DIVISOR = 4  # the end of a long text gets a quarter of the budget
@@ -59,7 +59,7 @@ def words_only(text: str) -> bytes:
     if not text.isascii():
         # Most such texts hold a few curly quotes, so each step first looks at what is not ASCII.
         rare = without_plain_ascii(text)
-        for mark in set(_WIDE_PUNCTUATION.findall(rare)):
+        for mark in set(re.findall(_WIDE_PUNCTUATION, rare)):
             text = text.replace(mark, " ")
         # Stray bytes may have been spaces or quotation marks, so they are words of their own.
         if _STRAY_RUN.search(rare):

@@ -13,9 +13,9 @@ _UPPER_CASE = bytes(range(ord("A"), ord("Z") + 1))
 _BASE64 = _UPPER_CASE + _UPPER_CASE.lower() + b"0123456789+/="
 _NOT_BASE64 = bytes(range(256)).translate(None, _BASE64)
 # Up to the first line with other characters.
-_BASE64_LINES = re.compile(rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+")
+_BASE64_LINES = rb"\s*+(?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n\s*+|\Z))*+"
 _FOOTER = re.compile(rb"^[ \t]*+(?:--|__)", re.MULTILINE)  # a list's, or a misplaced boundary
-_LATER_CHUNK = re.compile(
+_LATER_CHUNK = (
     rb"(?m)^[ \t]*+(?:[-_]++[ \t]*+(?=[A-Za-z0-9+/]{40}))?(?=[A-Za-z0-9+/=\s]{16})"
     rb"((?>[A-Za-z0-9+/=]++[ \t\r]*+(?:\n|\Z))++)"
 )
@@ -65,7 +65,7 @@ def undo_transfer_encoding(payload: bytes, encoding: str, defects: list[str]) ->
 
 def _from_damaged_base64(payload: bytes) -> bytes:
     """Decode what is base64, and drop a footer. Text that was never encoded stays as it is."""
-    clean = _BASE64_LINES.match(payload)
+    clean = re.match(_BASE64_LINES, payload)
     end = clean.end() if clean else 0
     footer = _FOOTER.search(payload, end)
     damaged = payload[end : footer.start() if footer else None]
@@ -76,7 +76,7 @@ def _from_damaged_base64(payload: bytes) -> bytes:
         return payload
     # Mail readers skip a rule of dashes and go on. After a misplaced boundary is another part.
     rest, _, _ = payload[end:].partition(b"\nContent-")
-    chunks = (chunk[1] for chunk in islice(_LATER_CHUNK.finditer(rest), _MAX_LATER_CHUNKS))
+    chunks = (chunk[1] for chunk in islice(re.finditer(_LATER_CHUNK, rest), _MAX_LATER_CHUNKS))
     later = b"".join([chunk for chunk in chunks if _looks_encoded(chunk)])
     return from_base64(payload[:end] + later) if is_encoded or later else payload
 

@@ -11,30 +11,29 @@ MAX_HEADER_BYTES = 65_536
 _MAX_LATE_FIELDS, _MAX_LATE_FIELD_BYTES = 8, 4_096
 _MAX_NAMING_BYTES = 4_096
 
-_SHOWN_FIELDS = header.fields_named(("from", "to", "subject"))
+_SHOWN_FIELDS = ("from", "to", "subject")
 _CONTENT_FIELD = re.compile(
     rb"(?:\xef\xbb\xbf)?(?i:content-(type|transfer-encoding|disposition|id))[ \t]*+:"
     rb"(.*+(?>\n[ \t].*+)*+)"
 )
 _NEXT_CONTENT_FIELD = re.compile(rb"\n" + _CONTENT_FIELD.pattern)
 _PREFERRED_TYPES = re.compile(rb"\s*(?:(multipart/)|(text/html)|(text/))", re.IGNORECASE)
-_NAME_PARAMETER = re.compile(
-    r';\s*+((?:file)?name(?:\*\d{1,3})?\*?)\s*+=\s*+(?:"((?>[^"\\]|\\.)*+)|([^;\n]*+))',
-    re.IGNORECASE | re.ASCII | re.DOTALL,
+_NAME_PARAMETER = (
+    r'(?ias);\s*+((?:file)?name(?:\*\d{1,3})?\*?)\s*+=\s*+(?:"((?>[^"\\]|\\.)*+)|([^;\n]*+))'
 )
 _FOLD = re.compile(rb"\n[ \t]++")
 _FIELD = re.compile(rf"\n({header.FIELD_NAME.decode()})[ \t]*+:[ \t]*+(.*)")
 # RFC 2047 allows only printable ASCII in an encoded word, but mail readers take any byte.
-_WORD = rb"=\?([\w.:-]{1,40})(?:\*[\w-]{1,40})?\?([bBqQ])\?([^?\n]*+)\?="
-_ENCODED_WORD = re.compile(_WORD)
-_ENCODED_RUN = re.compile(rb"%b(?>[ \t]*+%b)*+" % (_WORD, _WORD))
+_ENCODED_WORD = rb"=\?([\w.:-]{1,40})(?:\*[\w-]{1,40})?\?([bBqQ])\?([^?\n]*+)\?="
+_ENCODED_RUN = rb"%b(?>[ \t]*+%b)*+" % (_ENCODED_WORD, _ENCODED_WORD)
 
 
 def decode(head: bytes, defects: list[str]) -> list[tuple[str, str]]:
     """Return the name and value of each field. Raw 8-bit text is UTF-8 (RFC 6532)."""
     if len(head) > MAX_HEADER_BYTES:
         defects.append("headers")
-        late = _SHOWN_FIELDS.finditer(head, head.rfind(b"\n", 0, MAX_HEADER_BYTES) + 1)
+        start = head.rfind(b"\n", 0, MAX_HEADER_BYTES) + 1
+        late = header.fields_named(_SHOWN_FIELDS).finditer(head, start)
         shown = [field[0][:_MAX_LATE_FIELD_BYTES] for field in islice(late, _MAX_LATE_FIELDS)]
         head = b"".join([field.rstrip() + b"\n" for field in shown]) + head[:MAX_HEADER_BYTES]
     return _FIELD.findall("\n" + _as_text(head, "utf-8", defects))
@@ -63,7 +62,7 @@ def _preference(content_type: bytes) -> int:
 
 def filename(head: bytes) -> str:
     """Return the file name that a part's Content-Disposition gives, or else its Content-Type."""
-    found = _NAME_PARAMETER.findall(head[:_MAX_NAMING_BYTES].decode("latin-1"))
+    found = re.findall(_NAME_PARAMETER, head[:_MAX_NAMING_BYTES].decode("latin-1"))
     parameters = [(key.lower(), quoted or bare.strip()) for key, quoted, bare in found]
     parameters = [item for item in parameters if item[0].startswith("filename")] or parameters
     if not parameters:
@@ -93,7 +92,7 @@ def _as_text(raw: bytes, charset: str, defects: list[str]) -> str:
         return decoding.to_text(unfolded, charset, defects)
     texts: list[str] = []
     start = 0
-    for run in _ENCODED_RUN.finditer(unfolded):
+    for run in re.finditer(_ENCODED_RUN, unfolded):
         before = decoding.to_text(unfolded[start : run.start()], charset, defects)
         texts += (before, _decode_run(run[0], defects))
         start = run.end()
@@ -103,7 +102,7 @@ def _as_text(raw: bytes, charset: str, defects: list[str]) -> str:
 def _decode_run(run: bytes, defects: list[str]) -> str:
     """Decode adjacent encoded words together, since mailers cut them inside a character."""
     texts = []
-    for charset, words in groupby(_ENCODED_WORD.findall(run), lambda word: word[0].lower()):
+    for charset, words in groupby(re.findall(_ENCODED_WORD, run), lambda word: word[0].lower()):
         content = b"".join(
             decoding.from_base64(text) if encoding in b"bB" else binascii.a2b_qp(text, header=True)
             for _, encoding, text in words

@@ -25,9 +25,7 @@ _FIELD_START = re.compile(FIELD_NAME + rb"[ \t]*:")
 # A file's byte-order mark ends up inside the header when a field is put before it.
 _FIELDS = re.compile(rb"(?>(?:\xef\xbb\xbf)?%b[ \t]*+:.*+\n?(?>[ \t].*+\n?)*+)*+" % FIELD_NAME)
 _STRAY_LINES = re.compile(rb"(?>(?!--|\r*+\n).++\n?)*+")
-_USUAL_FIELD = re.compile(
-    rb"\n(?:content-[\w-]++|mime-version|subject|from|to|date|message-id|received):", re.IGNORECASE
-)
+_USUAL_FIELD = rb"(?i)\n(?:content-[\w-]++|mime-version|subject|from|to|date|message-id|received):"
 _LINE_END = re.compile(rb"\r*+\n|\Z")
 BLANK_LINE = re.compile(rb"\n\r?\n")
 _ANY_LINE_END = rb"(?>\r*+\n|\r)"
@@ -80,7 +78,7 @@ def extent(raw: bytes, start: int, end: int, defects: list[str]) -> tuple[int, i
         stray_end = _end_of(_STRAY_LINES, raw, head_end, end)
         if stray_end > head_end:
             defects.append("header")
-        if _USUAL_FIELD.search(raw, head_end, stray_end):
+        if re.compile(_USUAL_FIELD).search(raw, head_end, stray_end):
             head_end = stray_end
     return head_end, _end_of(_LINE_END, raw, head_end, end)
 

@@ -13,11 +13,11 @@ _ACCENTS = "\u0300-\u036f\u0483-\u0489\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\uf
 _ARABIC_MARKS = "\u0640\u064b-\u065f\u0670"
 
 IGNORABLE = re.compile(f"[{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]+")
-INK = re.compile(rf"[^\s{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]")
+INK = rf"[^\s{_NO_INK}{_ACCENTS}{_ARABIC_MARKS}]"
 
 # Only in the alphabets that need no such character: Persian, Thai and emoji do.
 _LETTER = "[a-zA-Z\u0391-\u03c9\u0410-\u044f]"
-_IN_A_WORD = re.compile(f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}")
+_IN_A_WORD = f"[{_NO_INK}\u0332-\u0338](?<={_LETTER}.)[{_NO_INK}]*+{_LETTER}"
 _PLAIN_ASCII = bytes(byte for byte in range(128) if not IGNORABLE.match(chr(byte)))
 
 
@@ -28,7 +28,7 @@ def without_plain_ascii(text: str) -> str:
 
 def is_blank(text: str) -> bool:
     """Tell whether a text shows nothing."""
-    return not INK.search(text)
+    return not re.search(INK, text)
 
 
 def splits_a_word(text: str) -> bool:
@@ -36,5 +36,5 @@ def splits_a_word(text: str) -> bool:
     return bool(
         not text.isascii()
         and IGNORABLE.search(without_plain_ascii(text))
-        and _IN_A_WORD.search(text)
+        and re.search(_IN_A_WORD, text)
     )

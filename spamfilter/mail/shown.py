@@ -10,7 +10,7 @@ from spamfilter.mail.parts import MESSAGE_TYPES, Part, Structure, charset_in
 
 _BODY_TYPES = ("text/plain", "text/html")
 _ATTACHED = re.compile(rb"\s*+attachment", re.IGNORECASE)
-_ROOT = re.compile(rb"""\bstart\s*+=\s*+"?<?([^\s;">]+)""", re.IGNORECASE)
+_ROOT = rb"""(?i)\bstart\s*+=\s*+"?<?([^\s;">]+)"""
 _HTML_DOCUMENT = re.compile(rb"<(?:html|body)\b", re.IGNORECASE)
 _SNIFFED_BYTES = 1_024  # as far as browsers look for <meta charset>
 _NOT_BLANK = re.compile(rb"\S")
@@ -102,7 +102,7 @@ def _displayed(part: Part, readable: dict[int, _Readable]) -> list[Part]:
     if part.media_type == "multipart/related":
         # The other parts are only what the root refers to (RFC 2387 section 3.2).
         children = [child for child in part.children if readable[id(child)]]
-        root = _ROOT.search(part.fields[b"type"])
+        root = re.search(_ROOT, part.fields[b"type"])
         named = (
             c for c in children if root and c.fields.get(b"id", b"").strip(b"<> \t\r") == root[1]
         )

@@ -8,7 +8,7 @@ import re
 from spamfilter.features.disguises.alphabets import FOREIGN, RESHAPED
 from spamfilter.mail.invisible import without_plain_ascii
 
-_SUSPECT_LETTER = re.compile(f"[{FOREIGN}{RESHAPED}]")
+_SUSPECT_LETTER = f"[{FOREIGN}{RESHAPED}]"
 
 
 class Disguises:
@@ -28,7 +28,7 @@ class Disguises:
 
     def in_plain_letters(self, line: str) -> str:
         """Return a line from `visible_line` with each word in the letters that it looks like."""
-        if line.isascii() or not _SUSPECT_LETTER.search(without_plain_ascii(line)):
+        if line.isascii() or not re.search(_SUSPECT_LETTER, without_plain_ascii(line)):
             return line
         from spamfilter.features.disguises import letters  # noqa: PLC0415
 

@@ -19,8 +19,8 @@ _CAN_REMOVE = frozenset({
     "opacity", "overflow", "position", "margin-left", "margin-top", "text-indent", "transform",
     "clip-path",
 })  # fmt: skip
-_SHRUNK = re.compile(r"scale[xy]?\(\s*0(?:\.0\d*)?\s*[,)]")
-_CLIPPED = re.compile(r"rect\((?:\s*[01](?:px)?\b,?){4}\s*\)|inset\((?:50|100)%\)|circle\(0\w*\)")
+_SHRUNK = r"scale[xy]?\(\s*0(?:\.0\d*)?\s*[,)]"
+_CLIPPED = r"rect\((?:\s*[01](?:px)?\b,?){4}\s*\)|inset\((?:50|100)%\)|circle\(0\w*\)"
 
 
 def in_pixels(value: str | None) -> float | None:
@@ -47,9 +47,9 @@ def is_gone(tag: str, values: dict[str, str]) -> bool:
     return bool(
         _is_off_screen(values, is_box)
         or (is_box and not tag.startswith("t") and _is_collapsed(values))  # cells grow to fit
-        or (is_box and "transform" in values and _SHRUNK.search(values["transform"]))
-        or (is_placed and _CLIPPED.match(values.get("clip", "")))
-        or ("clip-path" in values and _CLIPPED.match(values["clip-path"]))
+        or (is_box and "transform" in values and re.search(_SHRUNK, values["transform"]))
+        or (is_placed and re.match(_CLIPPED, values.get("clip", "")))
+        or ("clip-path" in values and re.match(_CLIPPED, values["clip-path"]))
     )
 
 

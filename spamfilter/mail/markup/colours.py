@@ -11,9 +11,8 @@ MAX_UNSEEN_DIFFERENCE = 16
 
 _HEX = re.compile(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _NUMBER = r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})(%|deg)?"
-_FUNCTION = re.compile(
-    rf"(rgb|hsl)a?\(\s*+{_NUMBER}[\s,]++{_NUMBER}[\s,]++{_NUMBER}(?:[\s,/]++{_NUMBER})?\s*+\)",
-    re.ASCII,
+_FUNCTION = (
+    rf"(?a)(rgb|hsl)a?\(\s*+{_NUMBER}[\s,]++{_NUMBER}[\s,]++{_NUMBER}(?:[\s,/]++{_NUMBER})?\s*+\)"
 )
 
 
@@ -39,7 +38,7 @@ def read(value: str) -> Colour | None:
         digits = found[1] if len(found[1]) > 4 else "".join(digit * 2 for digit in found[1])
         red, green, blue, alpha = bytes.fromhex(digits + "ff")[:4]
         return Colour(red, green, blue, alpha / 255)
-    if found := _FUNCTION.fullmatch(value):
+    if "(" in value and (found := re.fullmatch(_FUNCTION, value)):
         return _from_function(found)
     if value.isalpha():
         from webcolors import name_to_rgb  # noqa: PLC0415 - most mail names no other colour

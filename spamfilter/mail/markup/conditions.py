@@ -20,7 +20,7 @@ _COMPARE: dict[str, Callable[[float, float], bool]] = {
     ":": operator.eq,
 }  # fmt: skip
 _DENSITIES = {"dppx": 1, "x": 1, "dpi": 1 / 96, "dpcm": 1 / 38}
-_REAL_PROPERTY = re.compile(
+_REAL_PROPERTY = (
     r"--|(?:accent|align|animation|appearance|aspect|backdrop|background|border|bottom|box|clip|color"
     r"|column|contain|container|content|cursor|display|filter|flex|float|font|gap|grid|height|inset"
     r"|justify|left|letter|line|list|margin|mask|max|min|mix|object|opacity|outline|overflow|padding"
@@ -86,7 +86,7 @@ def _any(terms: Iterable[Screens]) -> Screens:
 
 def _supported(declaration: str) -> Screens:
     name, _, value = map(str.strip, declaration.partition(":"))
-    if _REAL_PROPERTY.match(name):
+    if re.match(_REAL_PROPERTY, name):
         return EVERY * declarations.is_valid(name, value)
     return UNUSUAL * name.startswith("-")  # one browser's own property
 

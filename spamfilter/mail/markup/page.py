@@ -1,5 +1,6 @@
 """Read an HTML part as a mail reader shows it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby, islice
@@ -87,7 +88,7 @@ def render(source: str, budget: Budget) -> Page:
         labels=labels[:MAX_LABELS],
         images=list(_resolve(reader.images, base, budget)),
         layout=_layout(reader.elements, source[:_OPENING_CHARACTERS].lower()),
-        hidden_characters=INK.subn("", "".join(reader.hidden), MAX_HIDDEN_CHARACTERS)[1],
+        hidden_characters=re.subn(INK, "", "".join(reader.hidden), count=MAX_HIDDEN_CHARACTERS)[1],
     )
 
 
