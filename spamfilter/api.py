@@ -28,7 +28,6 @@ from spamfilter.model.status import Status, status
 from spamfilter.parallel import in_batches, map_messages
 from spamfilter.store.folder import Folder
 from spamfilter.store.records import SITE
-from spamfilter.store.verification import verify
 
 if TYPE_CHECKING:
     from spamfilter.bayes.explanation import Explanation
@@ -106,6 +105,11 @@ class Filter:
         with self._lock:
             self._folder.close()
 
+    def exists(self) -> bool:
+        """Tell whether learning has created the model. It is quicker than `status`."""
+        with self._lock:
+            return self._folder.exists()
+
     def status(self) -> Status:
         """Tell what the model holds."""
         with self._lock:
@@ -113,6 +117,8 @@ class Filter:
 
     def verify(self) -> None:
         """Read the whole model, and raise `ModelError` unless its counts equal its ledger."""
+        from spamfilter.store.verification import verify  # noqa: PLC0415 - hooks need not load it
+
         with self._lock:
             verify(self._folder)
 

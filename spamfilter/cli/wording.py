@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from spamfilter.api import Status
+from spamfilter.api import Filter
 from spamfilter.bayes.verdict import Label
 from spamfilter.cli.terminal import warn
 
@@ -12,7 +12,8 @@ def by_class(counts: Mapping[Label, int]) -> str:
     return " and ".join(f"{counts[label]:,} {label}" for label in Label)
 
 
-def warn_if_missing(status: Status) -> None:
+def warn_if_missing(model: Filter) -> None:
     """Warn if the model does not exist: with a wrong path, the starter would filter unnoticed."""
-    if not status.size_bytes:
-        warn(f"the model in {status.location} does not exist; train it, or name another model")
+    if not model.exists():
+        location = model.status().location
+        warn(f"the model in {location} does not exist; train it, or name another model")

@@ -14,10 +14,9 @@ from spamfilter.bayes.counts import Counts
 from spamfilter.bayes.guard import USUAL_BARS, Bars
 from spamfilter.bayes.starter import advice_scale
 from spamfilter.bayes.verdict import Label
-from spamfilter.model import correspondents, weighing
+from spamfilter.model import correspondents
 from spamfilter.model.judge import Judge
 from spamfilter.model.taught import TaughtMail
-from spamfilter.model.weighing import SiteUpdate
 from spamfilter.store import bars as bars_file
 from spamfilter.store import facts, table
 from spamfilter.store.budget import Budget
@@ -28,6 +27,7 @@ from spamfilter.store.shipped import load_reference, load_starter
 
 if TYPE_CHECKING:
     from spamfilter.bayes.layering import Scored
+    from spamfilter.model.weighing import SiteUpdate
 
 
 class SiteModel:
@@ -105,6 +105,8 @@ class SiteModel:
         if not self._state.weight:
             return USUAL_BARS
         if not (bars := bars_file.load(path, stamp)):
+            from spamfilter.model import weighing  # noqa: PLC0415 - hooks need not load it
+
             bars = weighing.measure_bars(ledger, self._state, counts)
             bars_file.save(path, stamp, bars)
         return bars
@@ -116,7 +118,7 @@ class SiteModel:
         return lent
 
     @contextmanager
-    def update(self, *, is_last: bool = True, erase: bool = False) -> Iterator[SiteUpdate]:
+    def update(self, *, is_last: bool = True, erase: bool = False) -> Iterator["SiteUpdate"]:
         """Change the model: wholly and durably, or not at all.
 
         Unless it `is_last` of its run, new messages wait for a later update to weigh them. With
@@ -143,6 +145,8 @@ class SiteModel:
 
     def _refit_while_due(self, added: list[int]) -> None:
         """Refit outside the write lock, so that others go on learning."""
+        from spamfilter.model import weighing  # noqa: PLC0415
+
         is_due = weighing.refit_is_due(self._state)
         while is_due:
             # A few messages do without the refit of another process, and many wait for theirs.
@@ -164,7 +168,9 @@ class SiteModel:
                 is_due = ledger is not None and weighing.refit_is_due(ledger.state())
 
     @contextmanager
-    def _updating(self, *, is_last: bool, erase: bool) -> Iterator[SiteUpdate]:
+    def _updating(self, *, is_last: bool, erase: bool) -> Iterator["SiteUpdate"]:
+        from spamfilter.model import weighing  # noqa: PLC0415
+
         try:
             with self.folder.writing(is_last=is_last, erase=erase) as ledger:
                 if any(lent.counts is self._counts for lent in self._lent):
@@ -172,7 +178,7 @@ class SiteModel:
                 counts = self._catch_up(ledger)
                 if self._state.bars is None:
                     bars_file.delete(self.folder.path)
-                update = SiteUpdate(ledger, self._state, counts, is_last=is_last)
+                update = weighing.SiteUpdate(ledger, self._state, counts, is_last=is_last)
                 self._state.max_megabytes = self._max_megabytes or self._state.max_megabytes
                 yield update
                 update.finish(erase=erase)

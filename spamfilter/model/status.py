@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from spamfilter.bayes.classifier import trust
 from spamfilter.bayes.verdict import Label
-from spamfilter.model import advice, weighing
 from spamfilter.store import database, revision, table
 from spamfilter.store.budget import Budget
 from spamfilter.store.folder import Folder
@@ -62,6 +61,8 @@ class Status(NamedTuple):
 
 def status(folder: Folder, user: bytes) -> Status:
     """Summarise the site's model, or a user's."""
+    from spamfilter.model import advice, weighing  # noqa: PLC0415 - hooks need not load them
+
     with folder.reading(user) as ledger:
         own = ledger.state() if ledger else State()
         site = Ledger(ledger.connection).state() if ledger else own

@@ -6,16 +6,18 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from spamfilter.bayes.counts import UNIT, Weights
-from spamfilter.bayes.trainer import Weighing
 from spamfilter.bayes.verdict import Label
 from spamfilter.features.tokenizer import Features
 from spamfilter.store.facts import HAS_SENDERS
 from spamfilter.store.records import COLUMNS, SITE, Entry, Record, State
+
+if TYPE_CHECKING:
+    from spamfilter.bayes.trainer import Weighing
 
 HASH_TYPE = "<u4"
 MESSAGE_TABLES = ("messages", "features", "contacts")
@@ -334,7 +336,7 @@ class Ledger:
         query = "SELECT id, label FROM messages WHERE id > ? AND +user = ? AND +size ORDER BY id"
         return [(later, Label(label)) for later, label in self._run(query, (row_id, self.user))]
 
-    def add_weighings(self, weighings: Iterable[tuple[int, Weighing]]) -> None:
+    def add_weighings(self, weighings: Iterable[tuple[int, "Weighing"]]) -> None:
         """Add to these messages' weights, and note their errors."""
         self.connection.executemany(
             "UPDATE messages SET error = ?, header_weight = header_weight + ?,"
@@ -342,7 +344,7 @@ class Ledger:
             ((round(error * UNIT), *weights, row_id) for row_id, (error, weights) in weighings),
         )
 
-    def replace_weighings(self, weighings: Mapping[int, Weighing], last_id: int) -> None:
+    def replace_weighings(self, weighings: Mapping[int, "Weighing"], last_id: int) -> None:
         """Give these messages these weights and others none. Those after `last_id` wait again."""
         self._run(
             "UPDATE messages SET header_weight = 0, content_weight = 0,"

@@ -43,7 +43,7 @@ def run(arguments: list[str]) -> int:
         if options.given.keys() & set("snSN"):
             return _teach(model, options)
         if settings.is_given(MODEL):
-            warn_if_missing(model.status())
+            warn_if_missing(model)
         if options.given["d"] and not os.path.isdir(settings[MODEL]):
             return EXIT_FAILURE
         path = options.value.get("O")
@@ -174,4 +174,4 @@ def _inherited_folder() -> str | None:
 
 def _has_model(settings: Settings) -> bool:
     with open_filter(settings) as model:
-        return bool(model.status().size_bytes)
+        return model.exists()

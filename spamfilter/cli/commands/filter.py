@@ -72,7 +72,7 @@ def _classify(raw: bytes, settings: Settings, unknown: list[str]) -> Result:
     settings.check(ON_ERROR, SPAM_FLAG)
     with open_filter(settings) as model:
         if settings.is_given(MODEL):
-            warn_if_missing(model.status())
+            warn_if_missing(model)
         return model.classify(raw)
 
 

@@ -106,7 +106,7 @@ def _daemon(settings: Settings, *, fetching: bool) -> Configuration:
         model.for_user("anyone").status()
         model.classify(b"Content-Type: text/html\n\n<p>Ready?")
         status = model.for_user("").status()
-    warn_if_missing(status)
+        warn_if_missing(model)
     warn(f"model {status.name}: {by_class(status.messages)}")
     opener = partial(open_filter, settings)
     return Configuration(
