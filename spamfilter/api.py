@@ -17,9 +17,9 @@ from spamfilter.bayes.tuning import (
 )
 from spamfilter.bayes.verdict import Cutoffs, Label, Result, Ruling
 from spamfilter.errors import SettingsError
-from spamfilter.features.tokenizer import Reading, read
+from spamfilter.features.tokenizer import read
 from spamfilter.model import roster
-from spamfilter.model.judge import Judge
+from spamfilter.model.judge import Doubt, Judge
 from spamfilter.model.lessons import Lesson, Outcome
 from spamfilter.model.roster import User
 from spamfilter.model.rulings import rulings
@@ -183,21 +183,16 @@ class Filter:
         with self._lock:
             judge = self._judge()
 
-        def score(raws: Sequence[bytes]) -> list[float | tuple[Reading, bytes]]:
-            answers: list[float | tuple[Reading, bytes]] = []
-            for reading, raw in zip(read(raws), raws, strict=True):
-                # Without helpers, a quick try would only score the doubtful messages twice.
-                log_odds = judge.quick_log_odds(reading, raw, self._cutoffs) if jobs > 1 else None
-                answers.append((reading, raw) if log_odds is None else log_odds)
-            return answers
+        def score(raws: Sequence[bytes]) -> list[float | Doubt]:
+            return judge.examine(read(raws), raws, self._cutoffs)
 
         for (tag, ruling), answer in map_messages(score, self._with_rulings(messages), jobs):
             if ruling:
                 yield tag, ruling
                 continue
-            if isinstance(answer, tuple):  # a forked worker cannot use the ledger's connection
+            if isinstance(answer, Doubt):  # a forked worker cannot use the ledger's connection
                 with self._lock:
-                    log_odds = judge.judge(*answer, self._cutoffs).log_odds
+                    log_odds = judge.settle(answer, self._cutoffs).log_odds
             else:
                 log_odds = answer
             yield tag, self._cutoffs.decide(log_odds)

@@ -45,6 +45,25 @@ class Assessment(NamedTuple):
     """Given `sources`: returns the log-odds when this much of the score is set aside."""
 
 
+class _Guarded(NamedTuple):
+    """The terms of log-odds that the guard may lower. Unlike a closure, they can be pickled."""
+
+    own: float
+    margins: list[float]
+    bars: guard.Bars
+    share: float
+    by_starter: float
+
+    def log_odds(self, *more_margins: float) -> float:
+        ceiling = guard.ceiling(min(*self.margins, *more_margins))
+        return self.share * min(self.own, ceiling) + self.by_starter
+
+    def without(self, set_aside: float) -> float:
+        # Where the taught spam resembles legitimate mail, its bar is too low to serve here.
+        lowered_by = max(guard.USUAL_BARS[-1] - self.bars[-1], 0)
+        return self.log_odds(self.margins[-1] - lowered_by - set_aside)
+
+
 class Scorer(Protocol):
     """A model of any kind: the site's, a user's or a textbook one."""
 
@@ -85,17 +104,8 @@ class Classifier:
         own = line.log_odds(score)
         if not line.slope or own <= tuning.HELD_LOG_ODDS:
             return Assessment(share * own + by_starter)
-        margins = self._margins(text, rows, advised)
-
-        def guarded(*more_margins: float) -> float:
-            return share * min(own, guard.ceiling(min(*margins, *more_margins))) + by_starter
-
-        def without(set_aside: float) -> float:
-            # Where the taught spam resembles legitimate mail, its bar is too low to serve here.
-            lowered_by = max(guard.USUAL_BARS[-1] - self.bars[-1], 0)
-            return guarded(margins[-1] - lowered_by - set_aside)
-
-        return Assessment(guarded(), sources.find(text, rows), without)
+        guarded = _Guarded(own, self._margins(text, rows, advised), self.bars, share, by_starter)
+        return Assessment(guarded.log_odds(), sources.find(text, rows), guarded.without)
 
     def breakdown(self, features: Features) -> Breakdown:
         """Return the terms of the assessed log-odds."""

@@ -40,6 +40,16 @@ class Judgement(NamedTuple):
         return self.moved(log_odds, reason)._replace(rule=reason)
 
 
+class Doubt(NamedTuple):
+    """What is known of a message whose final log-odds need the ledger."""
+
+    probe: Probe
+    assessed: Assessment
+    pitch: Pitch | None
+    needs_comparing: bool
+    """If not, the only question is whether it comes from a correspondent."""
+
+
 class Judge(NamedTuple):
     """A scorer with the mail behind it."""
 
@@ -49,27 +59,39 @@ class Judge(NamedTuple):
     reason_to_spare: Callable[[bytes], str | None] | None = None
     """Tells why a message must not be spam. None while no sent mail has been taught."""
 
-    def quick_log_odds(self, reading: Reading, raw: bytes, cutoffs: Cutoffs) -> float | None:
-        """Return the final log-odds, or None if they need the ledger. Any process may call it."""
-        assessed = self.scorer.assess(reading.features)
-        log_odds = assessed.log_odds
-        needs_ledger = (
-            self._needs_comparing(Probe(reading.features, raw), assessed)
-            or self._pitch(reading, raw, log_odds)
-            or (self.reason_to_spare and cutoffs.spared(log_odds) < log_odds)
-        )
-        return None if needs_ledger else log_odds
-
     def judge(self, reading: Reading, raw: bytes, cutoffs: Cutoffs) -> Judgement:
         """Return the final log-odds of any message. This may read the ledger."""
-        probe, assessed = Probe(reading.features, raw), self.scorer.assess(reading.features)
-        pitch = self._pitch(reading, raw, assessed.log_odds)
+        [found] = self.examine([reading], [raw], cutoffs)
+        return self.settle(found, cutoffs) if isinstance(found, Doubt) else Judgement(found, {})
+
+    def examine(
+        self, readings: Sequence[Reading], raws: Sequence[bytes], cutoffs: Cutoffs
+    ) -> list[float | Doubt]:
+        """Return each message's final log-odds, or a doubt to `settle`. Any process may call it."""
+        # A step at a time, which keeps its code in the processor's cache.
+        features = [reading.features for reading in readings]
+        assessments = list(map(self.scorer.assess, features))
+        pitches = list(map(self._pitch, readings, raws, [each.log_odds for each in assessments]))
+        probes = map(Probe, features, raws)
+        found: list[float | Doubt] = []
+        for probe, assessed, pitch in zip(probes, assessments, pitches, strict=True):
+            log_odds = assessed.log_odds
+            needs_comparing = bool(pitch) or self._needs_comparing(probe, assessed)
+            if needs_comparing or (self.reason_to_spare and cutoffs.spared(log_odds) < log_odds):
+                found.append(Doubt(probe, assessed, pitch, needs_comparing))
+            else:
+                found.append(log_odds)
+        return found
+
+    def settle(self, doubt: Doubt, cutoffs: Cutoffs) -> Judgement:
+        """Return the final log-odds of an examined message, with the help of the ledger."""
+        probe, assessed, pitch, needs_comparing = doubt
         judgement = Judgement(assessed.log_odds, {})
-        if pitch or self._needs_comparing(probe, assessed):
+        if needs_comparing:
             judgement = self._compared(probe, assessed, pitch)
         spared = cutoffs.spared(judgement.log_odds)
         if spared < judgement.log_odds and self.reason_to_spare:  # noqa: SIM102
-            if reason := self.reason_to_spare(raw):
+            if reason := self.reason_to_spare(probe.raw):
                 return judgement.moved(spared, reason)
         return judgement
 
