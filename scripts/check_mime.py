@@ -4,6 +4,16 @@
 
 FOLDER holds `mimekit/` (MimeKit), `stalwart/` (mail-parser) and `mikel-mail/` (Ruby's mail).
 Messages that come without results are compared with Python's `email` package.
+
+These differences are intended:
+
+- 007 (twice), body.8: we read every inline part, a forwarded message included, as mail readers do.
+- attachment_pdf_non_ascii (twice): Latin-1 is read as Windows-1252, as in browsers.
+- raw_email5, raw_email6, raw_email10: text with a missing, wrong or unknown charset is read, where
+  Python gives U+FFFD or an error.
+- raw_email_incorrect_header (twice), issue358: the header goes on after a stray line, where Python
+  takes the remaining fields for the body.
+- issue1130: with delsp=yes, the space before a soft line break is deleted (RFC 3676).
 """
 
 import argparse
