@@ -324,7 +324,7 @@ class Filter:
         if self._model.user:
             name = self._method.name
             raise SettingsError(f"the {name} method has no users; leave the user or it unset")
-        return Judge(self._textbook.latest())
+        return Judge(self._textbook.latest(), is_textbook=True)
 
 
 def _open_folder(location: str, copies: str | os.PathLike[str]) -> Folder:

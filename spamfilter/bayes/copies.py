@@ -93,9 +93,9 @@ class Probe:
         return _sender_sum(self._features)
 
     @property
-    def is_consistent(self) -> bool:
-        """Its links or its name go with its From address."""
-        return provenance.is_consistent(self._features)
+    def may_be_original(self) -> bool:
+        """Its From address is confirmed, or its links or its name go with that address."""
+        return provenance.is_consistent(self._features) or provenance.is_proven(self._features)
 
     @cached_property
     def _links(self) -> provenance.Links:
@@ -108,10 +108,17 @@ class Probe:
         enough = tuning.COPY_SIMILARITY if has_same_sender else tuning.STRANGERS_COPY_SIMILARITY
         return (
             shared >= enough * (len(own) + len(other) - shared)
-            # Phishing may keep the original's links beside its own, so they alone prove nothing.
-            and (has_same_sender or not self.is_consistent)
+            and not self._is_more_credible_than(taught, has_same_sender=has_same_sender)
             and self._links.are_in(taught)
         )
+
+    def _is_more_credible_than(self, taught: Features, *, has_same_sender: bool) -> bool:
+        """Phishing may forge the original's address, and keep its links beside its own."""
+        own, theirs = provenance.relations(self._features), provenance.relations(taught)
+        if theirs and provenance.is_proven(self._features) and not provenance.is_proven(taught):
+            return True
+        has_same_ways = has_same_sender and (not theirs or theirs == own)
+        return provenance.is_consistent(self._features) and not has_same_ways
 
 
 class Near(NamedTuple):

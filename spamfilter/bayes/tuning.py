@@ -57,7 +57,7 @@ neutral ones are added. Neither a long newsletter nor a one-line note is then ju
 STARTER_RELATION_SLOPE, STARTER_MAX_RELATION_LOG_ODDS = 0.45, 3.6
 """Log-odds for each unit of the relations' evidence, and the limit of their sum, which is too
 little for a spam verdict unless the words agree."""
-STARTER_INTERCEPT = -0.7
+STARTER_INTERCEPT = -1.2
 """Log-odds without evidence. No present-day ham is lost by a starter built without its source."""
 ADVICE_SCALE = 0.35
 """The score that a unit of the starter's log-odds adds to the user's own. It nearly halves the spam
@@ -143,6 +143,13 @@ PADDING_GAIN = 4.0
 This spares newsletters that the guard holds just short of spam."""
 SPAM_HEADER_SCORE, LONG_PADDING_WORDS = 1.0, 1_000
 """A later passage counts if the header alone has this score, or if so many words come before it."""
+
+# Mail that quotes or forwards a spam
+
+MIN_OWN_WORDS, MAX_OWN_SHARE = 3, 0.75
+"""The sender's own note has more words than this, and at most this share of the text."""
+INNOCENT_LOG_ODDS = 1.0
+"""A note that scores lower, under the same header, keeps the whole message out of spam."""
 
 # Scores that rest on one report
 

@@ -8,26 +8,36 @@ from itertools import accumulate
 from spamfilter.features.evidence import gather
 from spamfilter.features.text import words_only
 from spamfilter.features.tokenizer import Features, features_of, readings_of
+from spamfilter.mail.invisible import QUOTATION_MARK, RULE_MARK
 from spamfilter.mail.message import Message
 
 MAX_SEARCHED_CHARACTERS = 200_000
 """Of a text, for the line at which another author's words begin."""
 
-# In any language: a quoted line, or a short field or an attribution that names an address.
-_QUOTATION = re.compile(
-    r"^[ \t]*+(?:>|[^\w\n]{0,3}\w{1,12} ?[:\uff1a][^\n@]{0,100}@|[^\n@]{0,150}@[^\n@]{1,100}:\s*$"
+# Quoted lines, with the line that introduces them.
+_QUOTED_LINES = re.compile(r"^(?:[^\n>]{0,200}:[ \t\r]*\n{1,2})?[ \t]*+>[^\n]*+\n?", re.MULTILINE)
+# In any language: a short field or an attribution that names an address.
+_FORWARDING = re.compile(
+    r"^[ \t]*+(?:[^\w\n]{0,3}\w{1,12} ?[:\uff1a][^\n@]{0,100}@|[^\n@]{0,150}@[^\n@]{1,100}:\s*$"
     r"|[- ]{0,80}+(?<=[- ]{2})(?:forwarded|original message)|begin forwarded)",
     re.IGNORECASE | re.MULTILINE,
 )
-_RULE = re.compile(
-    r"^[ \t]*+(?:[-_=*~#+\u2014\u2500] ?){2}|^[^\w\n]{0,9}(?:sponsor|advert)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_ADVERTISEMENT = re.compile(r"^[^\w\n]{0,9}(?:sponsor|advert)", re.IGNORECASE | re.MULTILINE)
+_RULE = re.compile(rf"^[ \t]*+(?:[-_=*~#+\u2014\u2500] ?){{2}}|^{RULE_MARK}", re.MULTILINE)
 
 
 def own_words(text: str) -> str:
-    """Return a text up to where it begins to quote or forward another message."""
-    return _before(_QUOTATION, text)
+    """Return a text without what it quotes, and up to where it forwards another message."""
+    if len(text) > MAX_SEARCHED_CHARACTERS:
+        return _before(_FORWARDING, text)
+    before, _, rest = text.partition(QUOTATION_MARK)
+    unquoted = before + rest[rest.rfind(QUOTATION_MARK) :] if rest else text
+    return _before(_FORWARDING, _QUOTED_LINES.sub("", unquoted) if ">" in text else unquoted)
+
+
+def above_advertisement(text: str) -> str:
+    """Return a text up to the first line that announces an advertisement."""
+    return _before(_ADVERTISEMENT, text)
 
 
 def above_footer(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.features.evidence import gather, link_hosts, named_line
-from spamfilter.features.relations import CONSISTENT
+from spamfilter.features.relations import CONSISTENT, PROVEN
 from spamfilter.features.tokenizer import (
     Features,
     features_of_line,
@@ -16,11 +16,22 @@ from spamfilter.mail.message import parse
 
 _LABEL = features_of_line("link")
 _CONSISTENT = frozenset(features_of_relations(list(CONSISTENT)).tolist())
+_PROVEN = frozenset(features_of_relations([PROVEN]).tolist())
+
+
+def relations(features: Features) -> frozenset[int]:
+    """Return a message's relations. One that release 0.1 taught has none."""
+    return frozenset(split_relations(features)[1].tolist())
+
+
+def is_proven(features: Features) -> bool:
+    """Tell whether the user's own server confirmed the From domain."""
+    return relations(features) >= _PROVEN
 
 
 def is_consistent(features: Features) -> bool:
     """Tell whether a message links to its sender's domain, or its name spells that domain."""
-    return not _CONSISTENT.isdisjoint(split_relations(features)[1].tolist())
+    return not _CONSISTENT.isdisjoint(relations(features))
 
 
 class Links(NamedTuple):

@@ -21,6 +21,7 @@ END_CHARACTERS = 500
 """How much of each end of the text is searched for the sender's domain."""
 MAX_COMPARED = 50
 """How many hosts, links or signatures of one message are compared."""
+PROVEN = "sender-proven"
 CONSISTENT = frozenset({NAME_SPELLS_DOMAIN, "links-at-home", "list-links-at-home"})
 """With any of these, a message is at one with its From address."""
 
@@ -123,7 +124,7 @@ def _authentication(checks: list[Check], sender: Sender) -> Iterator[str]:
         for check in passed
     )
     state = "proven" if is_proven else "unproven"
-    yield f"sender-{state}"
+    yield PROVEN if is_proven else "sender-unproven"
     yield f"{sender.naming.removeprefix('name-')}+{state}"
     # This one learns whether a domain's mail was authenticated when it was taught.
     yield f"{state}:{sender.domain}"

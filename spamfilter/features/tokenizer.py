@@ -89,6 +89,8 @@ class Reading(NamedTuple):
     """The hashes of the body's label and words as they stand, and then those of other lines."""
     word_pairs: NDArray[np.uint32]
     """For each of them, the pair that it ends."""
+    text: str
+    """What the body shows."""
 
     def body(self) -> NDArray[np.uint32]:
         """Return the body's words in order, followed by as many pairs."""
@@ -120,7 +122,10 @@ def readings_of(messages: Sequence[Message]) -> list[Reading]:
         [values[bounds[i] : bounds[i + 1]] for values, bounds in families]
         for i in range(len(messages))
     )
-    return [Reading(as_set(np.concatenate(own)), *own[:2]) for own in each]
+    return [
+        Reading(as_set(np.concatenate(own)), own[0], own[1], message.text)
+        for own, message in zip(each, messages, strict=True)
+    ]
 
 
 def texts_of(messages: Sequence[Message]) -> list[Texts]:

@@ -2,6 +2,9 @@
 
 import re
 
+QUOTATION_MARK, RULE_MARK = "\v", "\f"
+"""White space that stands, in the text of HTML, for each end of a quotation and for a rule."""
+
 # Unicode's default ignorable code points, the control characters and the blank Braille pattern.
 _NO_INK = (
     "\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"

@@ -22,13 +22,17 @@ A lesson travels one way:
 
 A user's lessons take the same way into a *layer* (`users`): counts that are added to the site's.
 
-A verdict is reached in this order, and only the first two steps are needed for most mail:
+What several users agree on can reach the site's model (`promotion`).
+
+A sender list or GTUBE gives a verdict at once (`rulings`). Any other is reached in this order, and
+most mail needs only the first two steps:
 
 1. **Score** the features by the counts, and calibrate the score to log-odds. While little has been
    taught, the shipped starter has a share, and later it advises (`bayes.classifier`).
 2. **Guard** (`bayes.guard`). Counts know only the kinds of mail that they were taught. So a message
    is spam only if it still scores like the taught spam when legitimate mail in general has a say.
 3. **Look past padding** (`padding`). A pitch that ordinary words were added to is scored alone.
+   So is the sender's own note above a forwarded spam (`forwards`).
 4. **Compare** with the taught messages themselves (`judge`). A score that rests on one report is
    lowered, and a copy of a taught message gets that message's label.
 5. **Spare** mail from people whom the user wrote to (`correspondents`).

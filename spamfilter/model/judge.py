@@ -16,6 +16,7 @@ from spamfilter.bayes.copies import Likeness, Probe
 from spamfilter.bayes.sources import Source, excess
 from spamfilter.bayes.verdict import Cutoffs, Label
 from spamfilter.features.tokenizer import Reading
+from spamfilter.model.forwards import only_quotes_spam
 from spamfilter.model.padding import Pitch, find_pitch
 from spamfilter.model.taught import TaughtMail
 
@@ -46,6 +47,8 @@ class Doubt(NamedTuple):
     probe: Probe
     assessed: Assessment
     pitch: Pitch | None
+    is_forward: bool
+    """Only what it quotes or forwards reads like spam."""
     needs_comparing: bool
     """If not, the only question is whether it comes from a correspondent."""
 
@@ -58,6 +61,8 @@ class Judge(NamedTuple):
     """The site's, and then a user's, which outranks it."""
     reason_to_spare: Callable[[bytes], str | None] | None = None
     """Tells why a message must not be spam. None while no sent mail has been taught."""
+    is_textbook: bool = False
+    """The scorer's log-odds are final."""
 
     def judge(self, reading: Reading, raw: bytes, cutoffs: Cutoffs) -> Judgement:
         """Return the final log-odds of any message. This may read the ledger."""
@@ -71,32 +76,38 @@ class Judge(NamedTuple):
         # A step at a time, which keeps its code in the processor's cache.
         features = [reading.features for reading in readings]
         assessments = list(map(self.scorer.assess, features))
-        pitches = list(map(self._pitch, readings, raws, [each.log_odds for each in assessments]))
+        scores = [each.log_odds for each in assessments]
+        pitches = list(map(self._pitch, readings, raws, scores))
+        forwards = list(map(self._is_forward, readings, raws, scores))
         probes = map(Probe, features, raws)
         found: list[float | Doubt] = []
-        for probe, assessed, pitch in zip(probes, assessments, pitches, strict=True):
+        for probe, assessed, pitch, is_forward in zip(
+            probes, assessments, pitches, forwards, strict=True
+        ):
             log_odds = assessed.log_odds
-            needs_comparing = bool(pitch) or self._needs_comparing(probe, assessed)
+            needs_comparing = bool(pitch) or is_forward or self._needs_comparing(probe, assessed)
             if needs_comparing or (self.reason_to_spare and cutoffs.spared(log_odds) < log_odds):
-                found.append(Doubt(probe, assessed, pitch, needs_comparing))
+                found.append(Doubt(probe, assessed, pitch, is_forward, needs_comparing))
             else:
                 found.append(log_odds)
         return found
 
     def settle(self, doubt: Doubt, cutoffs: Cutoffs) -> Judgement:
         """Return the final log-odds of an examined message, with the help of the ledger."""
-        probe, assessed, pitch, needs_comparing = doubt
-        judgement = Judgement(assessed.log_odds, {})
-        if needs_comparing:
-            judgement = self._compared(probe, assessed, pitch)
+        judgement = Judgement(doubt.assessed.log_odds, {})
+        if doubt.needs_comparing:
+            judgement = self._compared(doubt)
         spared = cutoffs.spared(judgement.log_odds)
         if spared < judgement.log_odds and self.reason_to_spare:  # noqa: SIM102
-            if reason := self.reason_to_spare(probe.raw):
+            if reason := self.reason_to_spare(doubt.probe.raw):
                 return judgement.moved(spared, reason)
         return judgement
 
     def _pitch(self, reading: Reading, raw: bytes, log_odds: float) -> Pitch | None:
         return find_pitch(self.scorer, reading, raw, log_odds) if self.taught else None
+
+    def _is_forward(self, reading: Reading, raw: bytes, log_odds: float) -> bool:
+        return not self.is_textbook and only_quotes_spam(self.scorer, reading, raw, log_odds)
 
     def _needs_comparing(self, probe: Probe, assessed: Assessment) -> bool:
         log_odds = assessed.log_odds
@@ -113,7 +124,8 @@ class Judge(NamedTuple):
             for ham, spam in [taught.watched.values()]
         )
 
-    def _compared(self, probe: Probe, assessed: Assessment, pitch: Pitch | None) -> Judgement:
+    def _compared(self, doubt: Doubt) -> Judgement:
+        probe, assessed, pitch, is_forward, _ = doubt
         found = [_Similar.search(taught, probe) for taught in self.taught]
         has_sent_ham = any(each.ham.from_sender for each in found)
         sender_reports = 0 if has_sent_ham else sum(each.spam.from_sender for each in found)
@@ -122,7 +134,10 @@ class Judge(NamedTuple):
         if max(sender_reports, wording_reports) < tuning.RECURRING_REPORTS:
             left = min(self._without_lone_reports(probe, assessed, found), assessed.log_odds)
             judgement = judgement.moved(left, "part of its score rests on too few reports")
-        if pitch:
+        if is_forward:
+            held = min(judgement.log_odds, tuning.HELD_LOG_ODDS)
+            judgement = judgement.moved(held, "it only quotes or forwards what reads like spam")
+        elif pitch:
             alone = self._without_lone_reports(probe, pitch.assessed, found) - pitch.toll
             if alone > max(judgement.log_odds, SPAM_LOG_ODDS):
                 judgement = judgement.moved(alone, "one passage of it reads like spam")
@@ -142,7 +157,7 @@ class Judge(NamedTuple):
         if not assessed.without or not (set_aside := excess(filter(None, lone))):
             return assessed.log_odds
         # The text of a report, from elsewhere, may be the mail that it was copied from.
-        is_original = any(each.spam.near for each in found) and probe.is_consistent
+        is_original = any(each.spam.near for each in found) and probe.may_be_original
         return assessed.without(math.inf if is_original else set_aside)
 
     def _is_lone(self, source: Source) -> bool:

@@ -59,7 +59,7 @@ def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[
     message = parse(raw)
     if "message/rfc822" in message.media_types:
         return
-    own = excerpts.own_words(message.text)
+    own = excerpts.above_advertisement(excerpts.own_words(message.text))
     # After a note of usual length under an innocent header, a pitch may be an advertisement.
     has_spams_header = counts.score(parts(reading.features)[0]) >= tuning.SPAM_HEADER_SCORE
     earliest = 0 if has_spams_header else tuning.LONG_PADDING_WORDS

@@ -160,6 +160,23 @@ def test_a_copy_from_another_address_is_spam_but_not_the_original(model):
     assert called_spam(model, [real]) == 0
 
 
+@pytest.mark.parametrize("forges", [True, False], ids=["a forged From", "another address"])
+def test_a_confirmed_sender_is_no_copy_of_a_report_that_was_not(model, forges):
+    def notice(address, result, number):
+        text = (
+            "We noticed a sign-in to your account from a new device this morning. If that was you, "
+            "there is nothing to do. If it was not, change your password at once and tell us.\n"
+            f"Help: https://click.mailer.example/help or call 555-01{number}"
+        )
+        check = f"Authentication-Results: gate.harbour.example; dmarc={result}\n"
+        return check.encode() + delivered(f"Customer Care <{address}>", "New sign-in", text)
+
+    real = notice("care@northbank.example", "pass", 10)
+    clone = notice("care@northbank.example" if forges else "care@verify.test", "fail", 99)
+    model.learn(clone, "spam")
+    assert [called_spam(model, [raw]) for raw in (real, clone + b"\n.\n")] == [0, 1]
+
+
 def test_a_copy_stays_spam_though_the_original_is_taught_as_ham(model):
     real = (DATA / "ham/sign-in-alert.eml").read_bytes()
     teach(model, ham=[real, once := redelivered(real), redelivered(once)])

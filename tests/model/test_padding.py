@@ -65,12 +65,42 @@ def test_padding_works_only_while_passages_are_not_searched(model, template, mon
         b"Am Montag schrieb Shop <shop@example.net>:\nPITCH\n\n" + LONG_NOTE,
         b"Von: Shop <shop@example.net>\n\nPITCH\n\n" + LONG_NOTE,
         b"---------- Forwarded message ---------\nPITCH\n\n" + LONG_NOTE,
+        b"Sponsored\nPITCH\n\n" + LONG_NOTE,
+        b"Mum wrote:\n> PITCH\n\n" + LONG_NOTE,
         LONG_NOTE + b"\n- - - - - Original Message - - - - -\nPITCH\n",
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_ham_that_quotes_a_spam_or_ends_in_an_advertisement_is_not_spam(model, template):
     assert called_spam(model, each_pitch(template)) == 0
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        b"<div>Mum wrote:</div><blockquote type=cite>PITCH</blockquote><p>NOTE</p>",
+        b"<p>Sponsored</p>PITCH<hr>NOTE",
+        b"<p>NOTE</p><hr>PITCH",
+        b"NOTE<br>---------- Forwarded message ---------<br>PITCH",
+    ],
+    ids=range(4),
+)
+def test_the_same_holds_in_html(model, page):
+    raws = each_pitch(page.replace(b"NOTE", LONG_NOTE))
+    assert called_spam(model, [b"Content-Type: text/html\n" + raw for raw in raws]) == 0
+
+
+@pytest.mark.parametrize(
+    "quoting", [b"\nVon: Shop <shop@example.net>\n\nPITCH", b"\nMum wrote:\n> PITCH"]
+)
+def test_a_short_note_keeps_a_forwarded_spam_from_convicting_it(model, quoting, monkeypatch):
+    note = b" ".join(NOTE.split()[:15])
+    forwards = each_pitch(note + quoting)
+    assert called_spam(model, forwards) == 0
+    assert "quotes or forwards" in model.explain(forwards[0]).summary
+    assert called_spam(model, each_pitch(b"PITCH" + quoting)) == len(PITCHES)
+    monkeypatch.setattr(tuning, "MAX_OWN_SHARE", 0)
+    assert called_spam(model, forwards) > len(PITCHES) / 2
 
 
 def test_a_long_body_does_not_hide_a_clear_pitch_that_is_attached(model):
@@ -113,7 +143,7 @@ def test_an_excerpt_has_the_features_of_a_message_that_says_no_more():
 
 
 @given(st.text("ab >:@-_\n", max_size=60))
-def test_own_words_are_whole_lines_from_the_start(text):
+def test_only_whole_lines_are_left_out(text):
     for kept in (own_words(text), above_footer(text)):
-        assert text.startswith(kept)
-        assert kept in ("", text) or kept.endswith("\n")
+        assert set(kept.splitlines()) <= set(text.splitlines())
+    assert not [line for line in own_words(text).splitlines() if line.lstrip().startswith(">")]

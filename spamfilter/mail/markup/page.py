@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborNode
 
-from spamfilter.mail.invisible import INK
+from spamfilter.mail.invisible import INK, QUOTATION_MARK, RULE_MARK
 from spamfilter.mail.markup import parsing
 from spamfilter.mail.markup.boxes import BLOCKS
 from spamfilter.mail.markup.budget import Budget
@@ -30,7 +30,9 @@ _ORIGINAL_TAGS = {renamed: tag for tag, renamed in parsing.RENAMED_TAGS.items()}
 _SKIPPED = frozenset({*parsing.NEVER_TEXT, "-comment", ""})
 _LINKS = frozenset({"a", parsing.RENAMED_TAGS["a"]})
 _SPECIAL = _LINKS | {"img"}
-_GAPS = dict.fromkeys(BLOCKS | {"br", "img", "option"}, " ")
+_GAPS = dict.fromkeys(BLOCKS | {"br", "option"}, "\n") | {
+    "img": " ", "blockquote": QUOTATION_MARK, "hr": f"\n{RULE_MARK}",
+}  # fmt: skip
 """Any other element may sit inside a word without splitting it."""
 _OVERRIDE, _END_OF_OVERRIDE = "\N{RIGHT-TO-LEFT OVERRIDE}", "\N{POP DIRECTIONAL FORMATTING}"
 _ONE_PIXEL = ("0", "1", "0px", "1px")
@@ -182,7 +184,7 @@ class _Reader:
         link, self._link = self._link, None
         if link is None:
             return
-        text = "".join(self.texts[link.texts :]).strip(" \t\n")
+        text = "".join(self.texts[link.texts :]).strip(" \t\n\v\f")
         if not text and link.pictures == self._pictures:
             del self.elements[link.elements]
         elif address := link.element.attrs.get("href"):
