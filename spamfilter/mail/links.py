@@ -7,6 +7,7 @@ of a message go through each step as one string, as a newsletter has a hundred l
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 from spamfilter.mail.decoding import from_base64
@@ -87,7 +88,13 @@ def _without_users(authorities: list[str]) -> list[str]:
 
 
 def _hosts_of(names: list[str]) -> list[str]:
-    return [host[1].lower() for name in names if (host := _HOST.match(unquote(name)))]
+    return list(filter(None, map(_host_of, names)))
+
+
+@lru_cache(maxsize=1024)
+def _host_of(name: str) -> str:
+    host = _HOST.match(unquote(name))
+    return host[1].lower() if host else ""
 
 
 def _decoded_pieces(text: str) -> Iterator[str]:

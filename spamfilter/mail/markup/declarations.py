@@ -71,8 +71,7 @@ def parse(css: str) -> Declarations:
         css = _ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)).lower(), css)
     normal: dict[str, str] = {}
     important: dict[str, str] = {}
-    for declaration in _DECLARATION.finditer(";" + css):
-        name, text, is_important = declaration.groups()
+    for name, text, is_important in _DECLARATION.findall(";" + css):
         values, value = important if is_important else normal, text[:MAX_VALUE_CHARACTERS].rstrip()
         if name == "font":
             size = _FONT_SIZE.search(value)
