@@ -64,6 +64,13 @@ def gather(message: Message) -> Evidence:
     )
 
 
+def body_of(text: str) -> str:
+    """Return `Evidence.body` for a message that says only this."""
+    disguises = Disguises()
+    [written] = passages(Message(text=text), disguises)
+    return disguises.in_plain_letters(written)
+
+
 def passages(message: Message, disguises: Disguises) -> list[str]:
     """Return the body and each text beside it, in reading order and cut to its budget."""
     share = MAX_ASIDE_WORDS // max(len(message.asides), 1)

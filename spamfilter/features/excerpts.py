@@ -5,9 +5,9 @@ from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from itertools import accumulate
 
-from spamfilter.features.evidence import gather
+from spamfilter.features.evidence import body_of
 from spamfilter.features.text import words_only
-from spamfilter.features.tokenizer import Features, features_of, readings_of
+from spamfilter.features.tokenizer import Features, features_of, words_of
 from spamfilter.mail.invisible import QUOTATION_MARK, RULE_MARK
 from spamfilter.mail.message import Message
 
@@ -54,14 +54,16 @@ class Excerpt:
     """A message with one text in the place of all that it says."""
 
     def __init__(self, message: Message, text: str) -> None:
-        self._message = replace(message, text=text, asides=[])
-        [self.reading] = readings_of([self._message])
+        self._message, self._body = message, body_of(text)
+        self.words = words_of(self._body)
+        """As `Reading.body` gives them."""
 
     def features_of(self, words: slice) -> Features:
-        """Return the features of the message if it said only these of `reading`'s words."""
-        tokens = gather(self._message).body.split()
+        """Return the features of the message if it said only these of its `words`."""
+        tokens = self._body.split()
         # A token such as "e-mail" holds several words. The body's label comes before them all.
         counts = (len(line.split()) for line in words_only("\n".join(tokens)).split(b"\n"))
         ends = list(accumulate(counts, initial=1))
         start, stop = max(bisect_right(ends, words.start) - 1, 0), bisect_left(ends, words.stop)
-        return features_of([replace(self._message, text=" ".join(tokens[start:stop]))])[0]
+        passage = " ".join(tokens[start:stop])
+        return features_of([replace(self._message, text=passage, asides=[])])[0]

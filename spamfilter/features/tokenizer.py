@@ -82,15 +82,14 @@ class Families(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """A message's features, and the order of its words, which a set does not keep."""
+    """A message with its features, and the order of its words, which a set does not keep."""
 
+    message: Message
     features: Features
     words: NDArray[np.uint32]
     """The hashes of the body's label and words as they stand, and then those of other lines."""
     word_pairs: NDArray[np.uint32]
     """For each of them, the pair that it ends."""
-    text: str
-    """What the body shows."""
 
     def body(self) -> NDArray[np.uint32]:
         """Return the body's words in order, followed by as many pairs."""
@@ -123,8 +122,8 @@ def readings_of(messages: Sequence[Message]) -> list[Reading]:
         for i in range(len(messages))
     )
     return [
-        Reading(as_set(np.concatenate(own)), own[0], own[1], message.text)
-        for own, message in zip(each, messages, strict=True)
+        Reading(message, as_set(np.concatenate(own)), *own[:2])
+        for message, own in zip(messages, each, strict=True)
     ]
 
 
@@ -157,6 +156,12 @@ def hash_texts(batch: Sequence[Texts]) -> Families:
         + [hashing.script_grams(_SCRIPT_GRAMS, texts)]
         + [hashing.names(_RELATIONS, TALLIES, related)]
     )
+
+
+def words_of(body: str) -> NDArray[np.uint32]:
+    """Return `Reading.body` for a message with this `Evidence.body`, and hash nothing else."""
+    family, line = _WORDS._replace(marks=(_WORDING,)), words_only(f"body {body}")
+    return np.concatenate([each.values for each in hashing.tokens_and_pairs([(family, [line])])])
 
 
 def features_of_line(line: str) -> Features:

@@ -77,8 +77,8 @@ class Judge(NamedTuple):
         features = [reading.features for reading in readings]
         assessments = list(map(self.scorer.assess, features))
         scores = [each.log_odds for each in assessments]
-        pitches = list(map(self._pitch, readings, raws, scores))
-        forwards = list(map(self._is_forward, readings, raws, scores))
+        pitches = list(map(self._pitch, readings, scores))
+        forwards = list(map(self._is_forward, readings, scores))
         probes = map(Probe, features, raws)
         found: list[float | Doubt] = []
         for probe, assessed, pitch, is_forward in zip(
@@ -103,11 +103,11 @@ class Judge(NamedTuple):
                 return judgement.moved(spared, reason)
         return judgement
 
-    def _pitch(self, reading: Reading, raw: bytes, log_odds: float) -> Pitch | None:
-        return find_pitch(self.scorer, reading, raw, log_odds) if self.taught else None
+    def _pitch(self, reading: Reading, log_odds: float) -> Pitch | None:
+        return find_pitch(self.scorer, reading, log_odds) if self.taught else None
 
-    def _is_forward(self, reading: Reading, raw: bytes, log_odds: float) -> bool:
-        return not self.is_textbook and only_quotes_spam(self.scorer, reading, raw, log_odds)
+    def _is_forward(self, reading: Reading, log_odds: float) -> bool:
+        return not self.is_textbook and only_quotes_spam(self.scorer, reading, log_odds)
 
     def _needs_comparing(self, probe: Probe, assessed: Assessment) -> bool:
         log_odds = assessed.log_odds

@@ -27,36 +27,35 @@ class Pitch(NamedTuple):
     """In log-odds."""
 
 
-def find_pitch(scorer: Scorer, reading: Reading, raw: bytes, log_odds: float) -> Pitch | None:
+def find_pitch(scorer: Scorer, reading: Reading, log_odds: float) -> Pitch | None:
     """Return the strongest pitch of a message that as a whole has these log-odds, if it has one."""
     if log_odds >= tuning.UNPADDED_LOG_ODDS or not _may_have_pitch(scorer.counts, reading):
         return None
     pitches = [
         Pitch(assessed, toll)
-        for features, toll in _candidates(scorer.counts, reading, raw)
+        for features, toll in _candidates(scorer.counts, reading)
         if (assessed := scorer.assess(features)).log_odds
         > max(log_odds + tuning.PADDING_GAIN, SPAM_LOG_ODDS + toll)
     ]
     return max(pitches, key=lambda pitch: pitch.assessed.log_odds - pitch.toll, default=None)
 
 
-def _evidence(counts: Counts, reading: Reading) -> NDArray[np.float64]:
+def _evidence(counts: Counts, words: NDArray[np.uint32]) -> NDArray[np.float64]:
     """Return each body word's evidence, with that of the pair that it ends."""
-    return np.asarray(counts.evidence(reading.body()).reshape(2, -1).sum(axis=0))
+    return np.asarray(counts.evidence(words).reshape(2, -1).sum(axis=0))
 
 
 def _may_have_pitch(counts: Counts, reading: Reading) -> bool:
-    """Rule out nearly all mail, without parsing it again."""
-    evidence = _evidence(counts, reading)
+    """Rule out nearly all mail, without hashing any of it again."""
+    evidence = _evidence(counts, reading.body())
     return bool(passages.opening(evidence) or passages.strongest(evidence))
 
 
-def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[Features, float]]:
+def _candidates(counts: Counts, reading: Reading) -> Iterator[tuple[Features, float]]:
     """Yield the features of each passage that may be a pitch, and its toll."""
     from spamfilter.features import excerpts  # noqa: PLC0415 - few messages need it
-    from spamfilter.mail.message import parse  # noqa: PLC0415
 
-    message = parse(raw)
+    message = reading.message
     if "message/rfc822" in message.media_types:
         return
     own = excerpts.above_advertisement(excerpts.own_words(message.text))
@@ -70,10 +69,10 @@ def _candidates(counts: Counts, reading: Reading, raw: bytes) -> Iterator[tuple[
     ):
         if len(text) > first_word:
             excerpt = excerpts.Excerpt(message, text)
-            words = find(_evidence(counts, excerpt.reading))
+            words = find(_evidence(counts, excerpt.words))
             if words and words.start >= first_word and words.stop - words.start <= longest:
                 yield excerpt.features_of(words), toll
     for aside in message.asides:
         excerpt = excerpts.Excerpt(replace(message, html=""), aside)  # that layout is the body's
-        if words := passages.opening(_evidence(counts, excerpt.reading)):
+        if words := passages.opening(_evidence(counts, excerpt.words)):
             yield excerpt.features_of(words), tuning.LATER_TOLL

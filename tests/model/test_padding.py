@@ -8,6 +8,7 @@ from support import called_spam, mails, multipart, results, teach
 
 from spamfilter import Filter
 from spamfilter.bayes import passages, tuning
+from spamfilter.features import tokenizer
 from spamfilter.features.excerpts import Excerpt, above_footer, own_words
 from spamfilter.features.tokenizer import tokenize
 from spamfilter.mail.message import parse
@@ -147,3 +148,11 @@ def test_only_whole_lines_are_left_out(text):
     for kept in (own_words(text), above_footer(text)):
         assert set(kept.splitlines()) <= set(text.splitlines())
     assert not [line for line in own_words(text).splitlines() if line.lstrip().startswith(">")]
+
+
+@pytest.mark.parametrize(
+    "text", ["", "One e-mail.", "Straße \u2013 «ΟΔΟΣ» 中文", "V\u0456agra now " * 1_500]
+)
+def test_an_excerpt_has_the_words_of_a_message_that_says_only_it(text):
+    [reading] = tokenizer.read([HEAD + text.encode()])
+    assert Excerpt(reading.message, text).words.tolist() == reading.body().tolist()
