@@ -15,15 +15,15 @@ MAX_SEARCHED_CHARACTERS = 200_000
 """Of a text, for the line at which another author's words begin."""
 
 # Quoted lines, with the line that introduces them.
-_QUOTED_LINES = re.compile(r"^(?:[^\n>]{0,200}:[ \t\r]*\n{1,2})?[ \t]*+>[^\n]*+\n?", re.MULTILINE)
+_QUOTED_LINES = r"(?m)^(?:[^\n>]{0,200}:[ \t\r]*\n{1,2})?[ \t]*+>[^\n]*+\n?"
+# The next three match at the start of a line.
 # In any language: a short field or an attribution that names an address.
-_FORWARDING = re.compile(
-    r"^[ \t]*+(?:[^\w\n]{0,3}\w{1,12} ?[:\uff1a][^\n@]{0,100}@|[^\n@]{0,150}@[^\n@]{1,100}:\s*$"
-    r"|[- ]{0,80}+(?<=[- ]{2})(?:forwarded|original message)|begin forwarded)",
-    re.IGNORECASE | re.MULTILINE,
+_FORWARDING = (
+    r"[ \t]*+(?:[^\w\n]{0,3}+\w{1,12}+ ?[:\uff1a][^\n@]{0,100}+@|[^\n@]{0,150}+@[^\n@]{1,100}:\s*$"
+    r"|[- ]{0,80}+(?<=[- ]{2})(?i:forwarded|original message)|(?i:begin forwarded))"
 )
-_ADVERTISEMENT = re.compile(r"^[^\w\n]{0,9}(?:sponsor|advert)", re.IGNORECASE | re.MULTILINE)
-_RULE = re.compile(rf"^[ \t]*+(?:[-_=*~#+\u2014\u2500] ?){{2}}|^{RULE_MARK}", re.MULTILINE)
+_ADVERTISEMENT = r"[^\w\n]{0,9}+(?i:sponsor|advert)"
+_RULE = rf"[ \t]*+(?:[-_=*~#+\u2014\u2500] ?){{2}}|{RULE_MARK}"
 
 
 def own_words(text: str) -> str:
@@ -32,7 +32,7 @@ def own_words(text: str) -> str:
         return _before(_FORWARDING, text)
     before, _, rest = text.partition(QUOTATION_MARK)
     unquoted = before + rest[rest.rfind(QUOTATION_MARK) :] if rest else text
-    return _before(_FORWARDING, _QUOTED_LINES.sub("", unquoted) if ">" in text else unquoted)
+    return _before(_FORWARDING, re.sub(_QUOTED_LINES, "", unquoted) if ">" in text else unquoted)
 
 
 def above_advertisement(text: str) -> str:
@@ -45,8 +45,9 @@ def above_footer(text: str) -> str:
     return _before(_RULE, text)
 
 
-def _before(line: re.Pattern[str], text: str) -> str:
-    found = line.search(text, 0, MAX_SEARCHED_CHARACTERS)
+def _before(line: str, text: str) -> str:
+    # `re` finds a leading newline several times as fast as it finds `^`.
+    found = re.search(rf"(?m)\n(?:{line})", "\n" + text[:MAX_SEARCHED_CHARACTERS])
     return text[: found.start()] if found else text
 
 
