@@ -42,7 +42,7 @@ def write_mail(root: Path) -> dict[str, list[bytes]]:
 
 
 def write_model(path: Path, mail: dict[str, list[bytes]]) -> None:
-    """Have rows of each kind: given, inferred, pruned, a user's, and ahead of the table."""
+    """Write rows that are given, inferred, pruned, sent, a user's, listed, ahead of the table."""
     with Filter(path) as model:
         model.learn_many(
             (None, Lesson(raw, label, inferred=label is Label.HAM))
@@ -55,6 +55,9 @@ def write_model(path: Path, mail: dict[str, list[bytes]]) -> None:
             model.learn(mail[label][0], label)
         for raw in mail["reported"]:
             model.for_user("reader").learn(raw, Label.SPAM)
+        model.learn_many([(None, Lesson(mail["ham"][1], Label.HAM, sent=True))])
+        model.allow(["@allowed.example"])
+        model.for_user("reader").block(["ann@blocked.example"])
     with closing(Journal(path, "reader@example.org", dry_run=False)) as journal:
         journal.set_cursor(WATCH, "INBOX", Cursor(7, 42, deferred=((40, 1e9),), backlog_end=3))
         journal.remember(key_of(mail["ham"][0]), Record(State.MOVED, Location("Junk", 8, 5)))
@@ -63,7 +66,7 @@ def write_model(path: Path, mail: dict[str, list[bytes]]) -> None:
 
 def write_copies(root: Path) -> None:
     """Export the model, dump it from PostgreSQL, and note what it says of all the mail."""
-    with Filter(root / "model") as model, (root / "export.jsonl").open("wb") as file:
+    with Filter(root / "model", starter=False) as model, (root / "export.jsonl").open("wb") as file:
         model.export_to(file)
         said = {
             user: {

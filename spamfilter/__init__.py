@@ -16,7 +16,7 @@ from spamfilter.errors import (
 if TYPE_CHECKING:
     from spamfilter.api import Filter, Lesson, Outcome, Status, User
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadEntryError", "Cutoffs", "Filter", "Label", "Lesson", "Method", "ModelError", "NotMailError",
     "Outcome", "Result", "Rule", "SettingsError", "SpamfilterError", "Status", "User", "Verdict",

@@ -197,6 +197,6 @@ def test_scikit_learn_agrees_with_every_method(tmp_path, method):
 
 def test_the_cross_check_notices_wrong_arithmetic(tmp_path, monkeypatch):
     right = Counts.evidence
-    monkeypatch.setattr(Counts, "evidence", lambda *both: right(*both) + 1e-4)
+    monkeypatch.setattr(Counts, "evidence", lambda *both: right(*both) + 1e-4 / len(both[1]))
     gap = cross_check(corpus_of(tmp_path, BOTH), Method())["weighted"]
     assert gap == pytest.approx(1e-4, rel=0.01)

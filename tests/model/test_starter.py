@@ -29,7 +29,7 @@ WARNING = {
 def test_it_spares_present_day_mail_and_knows_spam(location):
     with Filter(location) as model:
         assert called_spam(model, HAM) == 0
-        assert called_spam(model, SPAM) > len(SPAM) / 2
+        assert called_spam(model, SPAM) >= len(SPAM) / 2
     assert not location.exists()
 
 

@@ -14,13 +14,15 @@ from spamfilter.imap.decisions import Location, Record, State, key_of
 from spamfilter.imap.journal import WATCH, Cursor, Journal
 
 STORED = Path(__file__).parent
-FORMAT_1_SLOPE = 2.75
+SLOPES = {"format-1": 2.75, "format-2": 2.9}
+"""Of the calibration in the release that wrote each archive."""
 
 
-@pytest.fixture(params=["format-1"], autouse=True)
+@pytest.fixture(params=list(SLOPES), autouse=True)
 def unpacked(request, location):
     archive = STORED / f"{request.param}.tar.xz"
     subprocess.run(["tar", "-xf", archive, "-C", location.parent], check=True)
+    return request.param
 
 
 @pytest.fixture(params=["folder", "folder without its table", "export", "postgresql"])
@@ -42,9 +44,9 @@ def mail(group):
     return [path.read_bytes() for path in sorted(Path("mail", group).iterdir())]
 
 
-def test_it_is_whole_and_gives_its_verdicts(stored):
+def test_it_is_whole_and_gives_its_verdicts(stored, unpacked):
     assert_counts_equal_ledger(stored)
-    # The verdicts were given by a release whose starter had no say in a model of this size.
+    # The starter had no say in the recorded verdicts.
     with Filter(stored, starter=False) as model:
         assert model.status().messages == {"ham": 24, "spam": 24}
         assert sum(model.status().pruned.values()) == 1
@@ -55,11 +57,21 @@ def test_it_is_whole_and_gives_its_verdicts(stored):
                 if is_taught:
                     assert result.verdict == verdict
                 elif log_odds < 0:
-                    assert result.log_odds == pytest.approx(log_odds * SLOPE / FORMAT_1_SLOPE)
+                    assert result.log_odds == pytest.approx(log_odds * SLOPE / SLOPES[unpacked])
                 else:  # the guard may hold it back
                     assert result.verdict in (verdict, "unsure")
 
 
+@pytest.mark.parametrize("unpacked", ["format-2"], indirect=True)
+def test_sent_mail_and_lists_are_kept(stored):
+    with Filter(stored) as model:
+        assert model.status().sent == 1
+        assert model.classify(b"From: bob@allowed.example\n\nhi").decided_by == "allow-list"
+        blocked = model.for_user("reader").classify(b"From: ann@blocked.example\n\nhi")
+        assert blocked.decided_by == "block-list"
+
+
+@pytest.mark.parametrize("unpacked", ["format-1"], indirect=True)
 def test_a_run_of_reports_makes_no_relation_a_sign_of_spam(location):
     with Filter(location, starter=False) as model:
         teach(model, spam=mails("spam", 30, first=900))
