@@ -136,7 +136,7 @@ PASSAGE_WORD_COST = 0.02
 """Taken off each word's evidence while a passage's ends are chosen, to leave neutral text out."""
 MIN_PADDING_WORDS = 40
 """Fewer other words than this do little to a score, and may be a greeting or a signature."""
-OPENING_TOLL, LATER_TOLL = 2.2, 5.0
+OPENING_TOLL, LATER_TOLL = 2.0, 5.0
 """Log-odds taken off a passage, as the worst part of any text scores higher than the whole."""
 PADDING_GAIN = 4.0
 """A passage must have this many more log-odds than the whole message, or padding did little.
