@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import select
+import signal
 import struct
 import subprocess
 import termios
@@ -24,9 +25,13 @@ class Dialogue:
             [*COMMAND, "review", *map(str, arguments)],
             **dict.fromkeys(("stdin", "stdout", "stderr"), self.terminal) | streams,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(self.terminal, termios.TIOCSCTTY, 0),  # noqa: PLW1509
+            preexec_fn=self._take_terminal,  # noqa: PLW1509
         )
         self.shown = self._read()
+
+    def _take_terminal(self):
+        fcntl.ioctl(self.terminal, termios.TIOCSCTTY, 0)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
 
     def __enter__(self):
         return self
