@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 from glob import glob
 from itertools import count
@@ -53,6 +54,9 @@ class Postgres:
         """Stop all its processes. The kernel still accepts connections and data for them."""
         first = int((self._folder / "data/postmaster.pid").read_text().split()[0])
         os.kill(first, signal.SIGSTOP)
+        # Until it has stopped, it may still start a process for a new client.
+        while "\nState:\tT" not in Path(f"/proc/{first}/status").read_text():
+            time.sleep(0.001)
         rest = list(map(int, Path(f"/proc/{first}/task/{first}/children").read_text().split()))
         try:
             _signal(rest, signal.SIGSTOP)
