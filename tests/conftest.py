@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from servers.host import Host
 from servers.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -18,6 +19,12 @@ def location(tmp_path, monkeypatch):
     monkeypatch.setenv("SPAMFILTER_MODEL", str(tmp_path / "model"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "model"
+
+
+@pytest.fixture
+def host():
+    with Host() as host:
+        yield host
 
 
 @pytest.fixture(scope="session")

@@ -107,10 +107,9 @@ def measure_bars(
         return np.sort(np.min(list(in_each), axis=0))
 
     hard_share = float(np.mean(np.less(scores, tuning.EASY_SCORE)))
-    usual, highest = (
-        ranks(caught)[int(share * len(caught))]
-        for share in (_held_share(messages, hard_share), tuning.MAX_HELD_SHARE)
-    )
+    spam_ranks = ranks(caught)
+    usual = spam_ranks[int(_held_share(messages, hard_share) * len(caught))]
+    highest = spam_ranks[int(tuning.MAX_HELD_SHARE * len(caught))]
     _, junked = scored((features, Weights()) for features in control_ham)
     return tuple(ladder[min(ranks(junked).max(initial=usual), highest)].tolist())
 

@@ -127,8 +127,8 @@ class Judge(NamedTuple):
     def _compared(self, doubt: Doubt) -> Judgement:
         probe, assessed, pitch, is_forward, _ = doubt
         found = [_Similar.search(taught, probe) for taught in self.taught]
-        has_sent_ham = any(each.ham.from_sender for each in found)
-        sender_reports = 0 if has_sent_ham else sum(each.spam.from_sender for each in found)
+        is_known_from_ham = any(each.ham.from_sender for each in found)
+        sender_reports = 0 if is_known_from_ham else sum(each.spam.from_sender for each in found)
         wording_reports = sum(each.spam.related for each in found)
         judgement = Judgement(assessed.log_odds, {})
         if max(sender_reports, wording_reports) < tuning.RECURRING_REPORTS:

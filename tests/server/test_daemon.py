@@ -29,12 +29,6 @@ HAM = (DATA / "ham/patch.eml").read_bytes()
 AS_SPAM = ("Message-class: spam", "Set: local")
 
 
-@pytest.fixture
-def host():
-    with Host() as host:
-        yield host
-
-
 @pytest.fixture(scope="module")
 def daemon():
     """Shared, so each test teaches only messages of its own."""

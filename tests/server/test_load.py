@@ -16,7 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from servers.daemon import Daemon, connect, peak_bytes, read_all, spooled_bytes, with_files
-from servers.host import Host, wait_for
+from servers.host import wait_for
 from servers.wire import request
 from support import DATA, mails
 
@@ -32,12 +32,6 @@ from spamfilter.server.policy import Policy
 SPAM = (DATA / "spam/pharmacy.eml").read_bytes()
 AS_SPAM = ("Message-class: spam", "Set: local")
 LARGE_BYTES = 16_000_000
-
-
-@pytest.fixture
-def host():
-    with Host() as host:
-        yield host
 
 
 @pytest.fixture

@@ -37,12 +37,6 @@ def take_delivery(server):
     return raw
 
 
-@pytest.fixture
-def host():
-    with Host() as host:
-        yield host
-
-
 @pytest.fixture(scope="module")
 def postfix():
     with Host() as host:
